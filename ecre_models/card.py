@@ -1,0 +1,37 @@
+"""The README in a model's folder."""
+
+from collections.abc import Mapping
+
+from ecre_models.manifest import Manifest
+
+
+def model_card(manifest: Manifest, training: Mapping[str, str]) -> str:
+    """`training` says how the model was made, as a table's rows."""
+    facts = {
+        **training,
+        "Writing systems": ", ".join(manifest.scripts),
+        "Window": f"{manifest.max_tokens} tokens",
+        "Threshold": f"{manifest.threshold:g}",
+        "Labels": ", ".join(manifest.labels),
+    }
+    rows = [f"| {name} | {_literal(value)} |" for name, value in facts.items() if value]
+    return "\n".join(
+        [
+            f"# An ecre model for {manifest.task}",
+            "",
+            "Apply it with `ecre extract INPUT OUTPUT --model THIS_FOLDER`.",
+            "",
+            "| | |",
+            "|---|---|",
+            *rows,
+            "",
+            "The validation rows chose the epoch and the threshold, so expect less on new text.",
+            "The terms of the encoder and of the training data also bind this model.",
+            "",
+        ]
+    )
+
+
+def _literal(text: str) -> str:
+    """Labels and paths are users' text, and must not be read as Markdown or HTML."""
+    return "".join(f"\\{c}" if c in "\\`*_[]<>|&~!#" else c for c in " ".join(text.split()))

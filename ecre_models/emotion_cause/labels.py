@@ -1,0 +1,83 @@
+"""A document's gold pairs, and how findings score against them."""
+
+from collections.abc import Sequence, Set
+
+from ecre_models.errors import Rejected
+from ecre_models.metrics import Figure, Score
+from ecre_models.records import Document, Span
+from ecre_models.text.segments import Segment
+
+Pairs = Set[tuple[int, int]]
+
+
+def check_index(place: str, index: int, clauses: Sequence[Segment]) -> int:
+    if not 0 <= index < len(clauses):
+        raise Rejected(
+            f"`{place}` is {index}, but the row has {len(clauses)} clauses or turns; "
+            f"indexes run from 0 to {len(clauses) - 1}"
+        )
+    return index
+
+
+def gold_pairs(document: Document, clauses: Sequence[Segment]) -> Pairs:
+    """The labels as (emotion, cause) indexes into `clauses`."""
+
+    def resolve(place: str, index: int | None, span: Span | None) -> list[int]:
+        if index is not None and (document.clauses or document.turns):
+            return [check_index(place, index, clauses)]
+        if span is None:
+            raise Rejected(
+                f"`{place}` needs an index into `clauses` or `turns`, or else a span of `text`, "
+                f"as `{place}_start` and `{place}_end`"
+            )
+        covered = _covered(span, clauses) if span[1] <= len(document.text or "") else []
+        if not covered:
+            raise Rejected(
+                f"`{place}` spans {span}, which is no clause of `text`; mend its offsets"
+            )
+        return covered
+
+    return {
+        (emotion, cause)
+        for n, label in enumerate(document.pairs or [])
+        for emotion in resolve(f"pairs.{n}.emotion", label.emotion, label.emotion_span)
+        for cause in resolve(f"pairs.{n}.cause", label.cause, label.cause_span)
+    }
+
+
+def _covered(span: Span, clauses: Sequence[Segment]) -> list[int]:
+    """The clause that the span overlaps most, and any other of which it covers half."""
+    overlaps = [clause.overlap(span) for clause in clauses]
+    most = max(overlaps, default=0)
+    return [
+        index
+        for index, overlap in enumerate(overlaps)
+        if overlap and (overlap == most or 2 * overlap >= len(clauses[index].text))
+    ]
+
+
+def score_pairs(found: Pairs, gold: Pairs, clause_count: int) -> list[Figure]:
+    """Pair, emotion and cause figures. The last two count the clauses of the pairs."""
+    emotions, causes = _sides(found)
+    gold_emotions, gold_causes = _sides(gold)
+    by_position = {(e, cause) for e in emotions for cause in (e - 1, e) if cause >= 0}
+    rule = "each found emotion's own clause and the one before"
+    return [
+        Figure("pairs", Score.of(found, gold), rule, Score.of(by_position, gold)),
+        Figure(
+            "emotions",
+            Score.of(emotions, gold_emotions),
+            "every clause",
+            Score.of(set(range(clause_count)), gold_emotions),
+        ),
+        Figure(
+            "causes",
+            Score.of(causes, gold_causes),
+            rule,
+            Score.of(_sides(by_position)[1], gold_causes),
+        ),
+    ]
+
+
+def _sides(pairs: Pairs) -> tuple[set[int], set[int]]:
+    return {emotion for emotion, _ in pairs}, {cause for _, cause in pairs}

@@ -1,0 +1,103 @@
+"""The one network that answers all three questions."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from ecre_models.emotion_cause.queries import ClausePrompt
+from ecre_models.encoder import Encoder
+from ecre_models.network import Network, sum_by_group
+
+
+class SpanPooling(nn.Module):
+    """A weighted mean of each span's tokens, with one learned score for each token."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.score = nn.Linear(width, 1, bias=False)
+
+    def forward(self, tokens: Tensor, spans: Tensor, count: int) -> Tensor:
+        """[tokens, width] to [count, width], where `spans`, [tokens], is each token's span."""
+        scores = self.score(tokens).squeeze(-1)
+        peaks = scores.new_zeros(count).scatter_reduce(
+            0, spans, scores.detach(), "amax", include_self=False
+        )
+        weights = (scores - peaks[spans]).exp()
+        weights = weights / sum_by_group(weights, spans, count)[spans]
+        return sum_by_group(weights.unsqueeze(-1) * tokens, spans, count)
+
+
+class GraphAttention(nn.Module):
+    """One gated layer of attention between all the clauses of a document."""
+
+    HEADS = 4
+
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__()
+        self.value = nn.Linear(width, width, bias=False)
+        self.source = nn.Parameter(torch.empty(self.HEADS, width // self.HEADS))
+        self.target = nn.Parameter(torch.empty(self.HEADS, width // self.HEADS))
+        self.gate = nn.Linear(width, width)
+        self.dropout = nn.Dropout(dropout)
+        nn.init.xavier_uniform_(self.source)
+        nn.init.xavier_uniform_(self.target)
+
+    def forward(self, clauses: Tensor, present: Tensor) -> Tensor:
+        """[documents, clauses, width] to the same. `present` is False where there is no clause."""
+        values = self.value(clauses).unflatten(-1, (self.HEADS, -1))
+        squashed = values.tanh()
+        source = torch.einsum("dihw,hw->dhi", squashed, self.source)
+        target = torch.einsum("djhw,hw->dhj", squashed, self.target)
+        scores = nn.functional.leaky_relu(source.unsqueeze(-1) + target.unsqueeze(-2), 0.2)
+        weights = scores.masked_fill(~present[:, None, None, :], -torch.inf).softmax(-1)
+        messages = torch.einsum("dhij,djhw->dihw", self.dropout(weights), values).flatten(-2)
+        gate = self.gate(clauses).sigmoid()
+        mixed: Tensor = gate * nn.functional.elu(messages) + (1 - gate) * clauses
+        return mixed
+
+
+class ClauseNetwork(Network):
+    def __init__(self, encoder: Encoder, marked_distance: int | None) -> None:
+        super().__init__(encoder)
+        self.clause_pooling = SpanPooling(encoder.width)
+        self.query_pooling = SpanPooling(encoder.width)
+        self.graph = GraphAttention(encoder.width, encoder.dropout.p)
+        self.classifier = nn.Linear(2 * encoder.width, 1)
+        self.marked_distance = marked_distance
+        if marked_distance is not None:
+            # Mark 0 is for tokens that have no distance. The others run from before to after.
+            self.marks = nn.Embedding(2 * marked_distance + 2, encoder.width)
+            nn.init.normal_(self.marks.weight, std=0.02)
+
+    def forward(self, prompts: Sequence[ClausePrompt]) -> Tensor:
+        """A logit for each clause of each prompt, [clauses]."""
+        # Each prompt is a row of spans: [CLS], the query, [SEP], and then its clauses.
+        rows = [[1, prompt.first_part - 2, 1, *prompt.clause_lengths] for prompt in prompts]
+        lengths = self.encoder.tensor([length for row in rows for length in row])
+        owner = self.encoder.tensor([index for index, row in enumerate(rows) for _ in row])
+        column = self.encoder.tensor([index - 3 for row in rows for index in range(len(row))])
+        spans = torch.repeat_interleave(lengths)
+        is_query, is_clause = column == -2, column >= 0
+
+        marks = None
+        if self.marked_distance is not None:
+            about = self.encoder.tensor([-1 if p.about is None else p.about for p in prompts])[
+                owner
+            ]
+            distance = (column - about).clamp(-self.marked_distance, self.marked_distance)
+            mark = (distance + self.marked_distance + 1) * (is_clause & (about >= 0))
+            marks = self.marks(mark[spans])
+
+        tokens = self.encoder(prompts, marks)
+        queries = self.query_pooling(tokens, spans, len(lengths))[is_query]
+        clauses = self.clause_pooling(tokens, spans, len(lengths))[is_clause]
+
+        place = owner[is_clause], column[is_clause]
+        shape = len(prompts), max(prompt.outputs for prompt in prompts)
+        grid = clauses.new_zeros(*shape, self.encoder.width).index_put(place, clauses)
+        present = is_clause.new_zeros(shape).index_put(place, is_clause.new_ones(()))
+        clauses = self.graph(grid, present)[place]
+
+        logits: Tensor = self.classifier(torch.cat([queries[place[0]], clauses], dim=-1))
+        return logits.squeeze(-1)

@@ -1,0 +1,84 @@
+"""The three questions, and how one is put to the network."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
+
+from ecre_models.errors import InputError
+from ecre_models.packing import Prompt
+from ecre_models.settings import Settings
+from ecre_models.text.tokenizer import Tokenizer
+from ecre_models.text.windows import Pieces, Window
+
+CLAUSE = "{c}"
+_Template = Annotated[str, Field(pattern=r"\{c\}")]
+
+
+class Queries(Settings):
+    emotions: str = Field(pattern=r"\S")
+    causes_of: _Template
+    emotions_of: _Template
+
+
+ENGLISH = Queries(
+    emotions="Is it an emotion clause?",
+    causes_of="Is it a cause clause corresponding to {c}?",
+    emotions_of="Is it an emotion clause corresponding to {c}?",
+)
+CHINESE = Queries(
+    emotions="这是情感子句吗？",
+    causes_of="这是{c}对应的原因子句吗？",
+    emotions_of="这是{c}对应的情感子句吗？",
+)
+
+
+class Question(NamedTuple):
+    kind: Literal["emotions", "causes_of", "emotions_of"]
+    about: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ClausePrompt(Prompt):
+    """`[CLS] query [SEP] clause 1 ... clause n`, with one output for each clause."""
+
+    clause_lengths: list[int]
+    about: int | None
+    """Which of these clauses the query quotes."""
+
+
+class Prompter:
+    """Builds prompts from token ids, so that a document is tokenized once for all its turns."""
+
+    def __init__(self, queries: Queries, tokenizer: Tokenizer, max_tokens: int) -> None:
+        self._tokenizer = tokenizer
+        self._templates: dict[str, tuple[list[int], list[int]]] = {}
+        for kind, template in queries:
+            before, _, after = template.partition(CLAUSE)
+            self._templates[kind] = tokenizer.ids(before), tokenizer.ids(after)
+        wording = max(len(before) + len(after) for before, after in self._templates.values())
+        if wording > max_tokens // 4:
+            raise InputError(f"`method.queries`: keep each query under {max_tokens // 4} tokens")
+        self._room = max_tokens - 2 - wording
+        self.longest_piece = max_tokens // 4
+
+    def windows(self, pieces: Pieces, question: Question) -> list[Window]:
+        if question.about is None:
+            return pieces.tile(self._room, margin=self._room // 8)
+        # Leaving room for the longest quote gives every question one budget, so that turn 3 sees
+        # each emotion whose turn 2 saw the cause.
+        near = pieces.around(question.about, self._room - pieces.longest)
+        return [Window(near, near)]
+
+    def prompt(self, pieces: Pieces, question: Question, window: range) -> ClausePrompt:
+        before, after = self._templates[question.kind]
+        about = question.about
+        quote = [] if about is None else pieces.tokens(range(about, about + 1))
+        query = [self._tokenizer.cls, *before, *quote, *after, self._tokenizer.sep]
+        return ClausePrompt(
+            token_ids=query + pieces.tokens(window),
+            first_part=len(query),
+            outputs=len(window),
+            clause_lengths=pieces.lengths(window),
+            about=None if about is None else about - window.start,
+        )

@@ -1,0 +1,29 @@
+"""Score findings against labels, and choose the threshold that scores best."""
+
+from collections.abc import Sequence
+
+from ecre_models.metrics import Figure, Score, total
+from ecre_models.records import Document
+from ecre_models.task import AnyTask, Finding
+
+
+def figures(
+    task: AnyTask, documents: Sequence[Document], findings: Sequence[Sequence[Finding]]
+) -> list[Figure]:
+    return total(task.score(*both) for both in zip(documents, findings, strict=True))
+
+
+def sweep(
+    task: AnyTask, documents: Sequence[Document], findings: Sequence[Sequence[Finding]]
+) -> list[Score]:
+    """The headline score at each of `task.thresholds`, from findings made at the lowest."""
+    scores = []
+    for threshold in task.thresholds:
+        kept = [[f for f in found if f.score > threshold] for found in findings]
+        scores.append(figures(task, documents, kept)[0].model if documents else Score())
+    return scores
+
+
+def best_threshold(task: AnyTask, scores: Sequence[Score]) -> tuple[float, Score]:
+    """Of thresholds with the same F1, the highest."""
+    return max(zip(task.thresholds, scores, strict=True), key=lambda both: (both[1].f1, both[0]))

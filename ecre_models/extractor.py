@@ -1,0 +1,96 @@
+"""A task and its network, ready to run."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal, Self
+
+import safetensors.torch
+import torch
+from transformers import BertConfig
+
+from ecre_models.checkpoint import ENCODER_CONFIG, TOKENIZER, WEIGHTS, Checkpoint, seal
+from ecre_models.encoder import Encoder
+from ecre_models.errors import Excluded
+from ecre_models.hardware import Hardware
+from ecre_models.network import Network
+from ecre_models.packing import Prompt, pack
+from ecre_models.records import Document
+from ecre_models.task import AnyTask, Finding
+
+
+@dataclass(frozen=True)
+class Result:
+    findings: list[Finding]
+    status: Literal["ok", "skipped", "rejected"] = "ok"
+    reason: str | None = None
+
+
+class Extractor:
+    def __init__(self, task: AnyTask, network: Network, hardware: Hardware) -> None:
+        self.task = task
+        self.network = network.to(hardware.device)
+        self.hardware = hardware
+        network.encoder.compute_dtype = hardware.dtype
+
+    @classmethod
+    def load(cls, checkpoint: Checkpoint, hardware: Hardware, *, trainable: bool = False) -> Self:
+        task = checkpoint.task()
+        config = BertConfig.from_dict(json.loads(checkpoint.file(ENCODER_CONFIG)))
+        network = task.network(Encoder(config))
+        network.load_state_dict(safetensors.torch.load(checkpoint.file(WEIGHTS)))
+        extractor = cls(task, network.train(trainable), hardware)
+        if not trainable:
+            network.encoder.freeze_precision()
+        return extractor
+
+    def files(self) -> dict[str, bytes]:
+        """The model's folder, with the manifest last."""
+        files = {
+            ENCODER_CONFIG: self.network.encoder.config.to_json_string(use_diff=False).encode(),
+            TOKENIZER: self.task.tokenizer.definition.encode(),
+            WEIGHTS: safetensors.torch.save(self.network.state_dict()),
+        }
+        return seal(self.task.manifest, files)
+
+    def extract(
+        self, texts: Iterable[str | Mapping[str, Any] | Document], threshold: float | None = None
+    ) -> list[Result]:
+        """One result for each text, or for each row in the input format."""
+        if isinstance(texts, str):
+            raise TypeError("extract() takes a list of texts; write extract([text])")
+        passages = []
+        for row in ({"text": text} if isinstance(text, str) else text for text in texts):
+            try:
+                document = row if isinstance(row, Document) else Document.from_row(row)
+                passages.append(self.task.read(document))
+            except Excluded as exclusion:
+                passages.append(exclusion)
+        return self.run(passages, threshold)
+
+    def run(self, passages: Sequence[Any], threshold: float | None = None) -> list[Result]:
+        """One result for each passage from `task.read`, or for the `Excluded` in its place."""
+        if threshold is None:
+            threshold = self.task.manifest.threshold
+        readable = [passage for passage in passages if not isinstance(passage, Excluded)]
+        found = iter(self.task.find(readable, self.infer, threshold))
+        return [
+            Result([], passage.status, str(passage))
+            if isinstance(passage, Excluded)
+            else Result(next(found))
+            for passage in passages
+        ]
+
+    @torch.inference_mode()
+    def infer(self, prompts: Sequence[Prompt]) -> list[list[float]]:
+        """Each prompt's probabilities, computed in packed batches."""
+        if not prompts:
+            return []
+        batches = pack(prompts, self.hardware.batch_tokens)
+        logits = torch.cat([self.network([prompts[i] for i in batch]) for batch in batches])
+        if not logits.isfinite().all():
+            raise FloatingPointError(f"the network overflowed on {self.hardware}; try fp32")
+        flat = iter(logits.sigmoid().tolist())
+        answers = {i: list(islice(flat, prompts[i].outputs)) for batch in batches for i in batch}
+        return [answers[i] for i in range(len(prompts))]

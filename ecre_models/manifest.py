@@ -1,0 +1,25 @@
+"""`ecre.json`: all that a model needs besides its weights and tokenizer."""
+
+from typing import Any
+
+from ecre_models.settings import Settings
+
+FORMAT_VERSION = 1
+
+
+class Manifest(Settings):
+    """Stored models must open for ever: a new field's default has to keep today's behaviour."""
+
+    format_version: int = FORMAT_VERSION
+    task: str
+    method: dict[str, Any]
+    """The task's own settings."""
+
+    labels: list[str]
+    """The commonest in the training data comes first."""
+
+    threshold: float
+    max_tokens: int
+    scripts: list[str]
+    files: dict[str, str] = {}
+    """The SHA-256 of each other file that results depend on."""

@@ -1,0 +1,56 @@
+"""Micro-averaged precision, recall and F1."""
+
+from collections.abc import Hashable, Iterable, Set
+from dataclasses import dataclass
+from typing import Self
+
+
+@dataclass(frozen=True)
+class Score:
+    correct: int = 0
+    predicted: int = 0
+    gold: int = 0
+
+    @classmethod
+    def of(cls, predicted: Set[Hashable], gold: Set[Hashable]) -> Self:
+        return cls(len(predicted & gold), len(predicted), len(gold))
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(
+            self.correct + other.correct, self.predicted + other.predicted, self.gold + other.gold
+        )
+
+    @property
+    def precision(self) -> float:
+        return 100 * self.correct / self.predicted if self.predicted else 0.0
+
+    @property
+    def recall(self) -> float:
+        return 100 * self.correct / self.gold if self.gold else 0.0
+
+    @property
+    def f1(self) -> float:
+        return 200 * self.correct / (self.predicted + self.gold) if self.correct else 0.0
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A model's score on one kind of answer, beside a trivial rule's."""
+
+    name: str
+    model: Score
+    rule: str
+    baseline: Score
+
+
+def total(documents: Iterable[list[Figure]]) -> list[Figure]:
+    """Add up the figures of many documents."""
+    return [
+        Figure(
+            same[0].name,
+            sum((figure.model for figure in same), Score()),
+            same[0].rule,
+            sum((figure.baseline for figure in same), Score()),
+        )
+        for same in zip(*documents, strict=True)
+    ]

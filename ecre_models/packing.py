@@ -1,0 +1,34 @@
+"""Group sequences into batches by their number of tokens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """One sequence for the encoder. A task adds the positions that its network reads."""
+
+    token_ids: list[int]
+    first_part: int
+    """How many tokens have token type 0. The others have type 1."""
+
+    outputs: int
+    """How many logits the network gives for it."""
+
+
+def pack(prompts: Sequence[Prompt], budget: int) -> list[list[int]]:
+    """Indexes into `prompts`, in batches of at most `budget` tokens. A longer prompt goes alone.
+
+    Longest first, so that running out of memory happens early, and so that the prompts of a
+    batch have about as many clauses each.
+    """
+    batches: list[list[int]] = []
+    room = 0
+    for index in sorted(range(len(prompts)), key=lambda i: -len(prompts[i].token_ids)):
+        size = len(prompts[index].token_ids)
+        if size > room:
+            batches.append([])
+            room = budget
+        batches[-1].append(index)
+        room -= size
+    return batches

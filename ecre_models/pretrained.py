@@ -1,0 +1,96 @@
+"""Choose a pretrained encoder for some training data, and put a new head on it."""
+
+from collections.abc import Sequence
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoTokenizer, BertModel
+
+from ecre_models.encoder import Encoder
+from ecre_models.errors import InputError
+from ecre_models.extractor import Extractor
+from ecre_models.hardware import Hardware
+from ecre_models.manifest import Manifest
+from ecre_models.records import Document
+from ecre_models.settings import EncoderSettings, Settings
+from ecre_models.task import AnyTask
+from ecre_models.text.languages import Language, language_of, main_scripts, sample_of
+from ecre_models.text.tokenizer import Tokenizer
+
+DEFAULT_ENCODERS: dict[Language, str] = {
+    "en": "google-bert/bert-base-uncased",
+    "zh": "google-bert/bert-base-chinese",
+    "other": "google-bert/bert-base-multilingual-cased",
+}
+MAX_UNKNOWN_TOKENS = 0.1
+
+
+def default_encoder(documents: Sequence[Document]) -> str:
+    return DEFAULT_ENCODERS[language_of(documents)]
+
+
+def untrained(
+    task_type: type[AnyTask],
+    documents: Sequence[Document],
+    method: Settings,
+    labels: list[str],
+    name: str,
+    settings: EncoderSettings,
+    seed: int,
+) -> Extractor:
+    """The model that training starts from, given what `task_type.fit` made of the documents."""
+    torch.manual_seed(seed)
+    tokenizer, encoder = _fetch(name, settings, documents)
+    manifest = Manifest(
+        task=task_type.name,
+        method=method.model_dump(mode="json"),
+        labels=labels,
+        threshold=task_type.thresholds[-1],
+        max_tokens=min(settings.max_tokens, encoder.config.max_position_embeddings),
+        scripts=main_scripts(documents),
+    )
+    task = task_type(manifest, tokenizer)
+    return Extractor(task, task.network(encoder), Hardware.choose("cpu"))
+
+
+def _fetch(
+    name: str, settings: EncoderSettings, documents: Sequence[Document]
+) -> tuple[Tokenizer, Encoder]:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        if config.model_type != "bert":
+            raise InputError(f"{name} is a {config.model_type} model; choose a BERT encoder")
+        if (layers := settings.layers or config.num_hidden_layers) > config.num_hidden_layers:
+            raise InputError(f"`encoder.layers`: {name} has only {config.num_hidden_layers} layers")
+        source = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer = Tokenizer(source.backend_tokenizer.to_str())
+        _check_vocabulary(name, tokenizer, source.unk_token_id, documents)
+        config.num_hidden_layers = layers
+        config.hidden_dropout_prob = settings.dropout
+        config.attention_probs_dropout_prob = settings.attention_dropout
+        model = BertModel.from_pretrained(
+            name, config=config, add_pooling_layer=False, dtype=torch.float32
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot load the encoder {name} ({str(error).splitlines()[0]}). "
+            "Give --encoder a Hugging Face id or a folder that transformers can open"
+        ) from None
+    config.name_or_path = ""
+    encoder = Encoder(config)
+    encoder.model.load_state_dict(model.state_dict())
+    return tokenizer, encoder
+
+
+def _check_vocabulary(
+    name: str, tokenizer: Tokenizer, unknown_id: int, documents: Sequence[Document]
+) -> None:
+    ids = [token for encoding in tokenizer.encode(sample_of(documents)) for token in encoding.ids]
+    if (unknown := ids.count(unknown_id)) > MAX_UNKNOWN_TOKENS * len(ids):
+        raise InputError(
+            f"{name} does not know {unknown / len(ids):.0%} of the training data's tokens (the "
+            f"limit is {MAX_UNKNOWN_TOKENS:.0%}). Give --encoder one for the data's language, "
+            f"such as {default_encoder(documents)}"
+        )

@@ -1,0 +1,126 @@
+"""One input row, with its labels if it has any."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    ValidationError,
+    model_validator,
+)
+
+from ecre_models.errors import Rejected, first_problem
+
+MAX_CHARACTERS = 2_000_000
+
+Span = tuple[int, int]
+
+
+def _encodable(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise ValueError(f"character {error.start} is half of a surrogate pair") from None
+    return text
+
+
+Text = Annotated[str, AfterValidator(_encodable)]
+Name = Annotated[str, Field(pattern=r"\S")]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Turn(Record):
+    """With no `speaker`, the text is read as `Name: words`."""
+
+    speaker: Text | None = None
+    text: Text
+
+
+def _span(start: int | None, end: int | None) -> Span | None:
+    return None if start is None or end is None else (start, end)
+
+
+class EntityPair(Record):
+    subject: Name
+    object: Name
+    subject_start: NonNegativeInt | None = None
+    subject_end: NonNegativeInt | None = None
+    object_start: NonNegativeInt | None = None
+    object_end: NonNegativeInt | None = None
+
+    @property
+    def subject_span(self) -> Span | None:
+        return _span(self.subject_start, self.subject_end)
+
+    @property
+    def object_span(self) -> Span | None:
+        return _span(self.object_start, self.object_end)
+
+
+class RelationLabel(EntityPair):
+    labels: list[Name]
+    triggers: list[str] | None = None
+
+
+class PairLabel(Record):
+    """An emotion and its cause, each as an index of a clause or as a span of `text`."""
+
+    emotion: int | None = None
+    cause: int | None = None
+    emotion_start: NonNegativeInt | None = None
+    emotion_end: NonNegativeInt | None = None
+    cause_start: NonNegativeInt | None = None
+    cause_end: NonNegativeInt | None = None
+    category: str | None = None
+
+    @property
+    def emotion_span(self) -> Span | None:
+        return _span(self.emotion_start, self.emotion_end)
+
+    @property
+    def cause_span(self) -> Span | None:
+        return _span(self.cause_start, self.cause_end)
+
+
+def _line_as_turn(turn: Any) -> Any:
+    return {"text": turn} if isinstance(turn, str) else turn
+
+
+class Document(Record):
+    text: Text | None = None
+    clauses: list[Text] | None = None
+    turns: list[Annotated[Turn, BeforeValidator(_line_as_turn)]] | None = None
+    entities: list[Name] | None = None
+    entity_pairs: list[EntityPair] | None = None
+    emotions: list[int] | None = None
+    pairs: list[PairLabel] | None = None
+    relations: list[RelationLabel] | None = None
+
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(row)
+        except ValidationError as error:
+            raise Rejected(first_problem(error)) from None
+
+    @property
+    def content(self) -> str:
+        """All the words that a model reads, whichever column holds them."""
+        parts = [turn.text for turn in self.turns or []] or self.clauses or [self.text or ""]
+        return "\n".join(parts)
+
+    @model_validator(mode="after")
+    def _within_limit(self) -> Self:
+        if (size := len(self.content)) > MAX_CHARACTERS:
+            raise ValueError(
+                f"{size:,} characters is over the limit of {MAX_CHARACTERS:,}; split the document"
+            )
+        return self

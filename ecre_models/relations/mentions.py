@@ -1,0 +1,86 @@
+"""Where an argument appears in a document."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
+
+import regex
+from tokenizers import Encoding
+
+from ecre_models.errors import Rejected
+from ecre_models.records import Span
+from ecre_models.text.segments import Segment
+
+# A letter or digit of a script that puts spaces between words.
+_SPACED = r"[^\W_\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]"
+_INSIDE_WORD = regex.compile(rf"(?<={_SPACED}){_SPACED}")
+
+
+class Mention(NamedTuple):
+    first_token: int
+    last_token: int
+    """Positions among the document's tokens; the last is not included."""
+
+    segment: int
+    span: Span | None
+    """Offsets into the row's text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Argument:
+    name: str
+    token_ids: list[int]
+    mentions: list[Mention]
+
+    def within(self, start: int, stop: int) -> list[Mention]:
+        """The mentions that begin in a range of tokens."""
+        return self.mentions[
+            bisect_left(self.mentions, (start,)) : bisect_left(self.mentions, (stop,))
+        ]
+
+
+class MentionFinder:
+    def __init__(self, segments: Sequence[Segment], encodings: Sequence[Encoding]) -> None:
+        self._segments = segments
+        self._text = "\0".join(segment.text for segment in segments)
+        self._starts = [0, *accumulate(len(segment.text) + 1 for segment in segments)]
+        offsets = [
+            (base + start, base + end)
+            for base, encoding in zip(self._starts, encodings, strict=False)
+            for start, end in encoding.offsets
+        ]
+        self._token_starts = [start for start, _ in offsets]
+        self._token_ends = [end for _, end in offsets]
+
+    def of_name(self, name: str) -> list[Mention]:
+        """Each whole-word match, in the name's own case if the text has that."""
+        pattern = r"\s+".join(regex.escape(word) for word in name.split())
+        for flags in (0, regex.IGNORECASE):
+            spans = [
+                match.span()
+                for match in regex.finditer(pattern, self._text, flags)
+                if not any(_INSIDE_WORD.match(self._text, edge) for edge in match.span())
+            ]
+            if spans:
+                return [self._mention(*span) for span in spans]
+        return []
+
+    def at(self, name: str, span: Span) -> list[Mention]:
+        """The one mention at a span of the row's text."""
+        for segment, base in zip(self._segments, self._starts, strict=False):
+            if segment.start is not None and segment.overlap(span) == span[1] - span[0]:
+                start, end = (base + edge - segment.start for edge in span)
+                if self._text[start:end] == name:
+                    return [self._mention(start, end)]
+        raise Rejected(f"`text` does not hold an argument at its span {span}; mend the offsets")
+
+    def _mention(self, start: int, end: int) -> Mention:
+        segment = bisect_right(self._starts, start) - 1
+        span = None
+        if (origin := self._segments[segment].start) is not None:
+            shift = origin - self._starts[segment]
+            span = start + shift, end + shift
+        first, last = bisect_right(self._token_ends, start), bisect_left(self._token_starts, end)
+        return Mention(first, last, segment, span)

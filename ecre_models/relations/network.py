@@ -1,0 +1,67 @@
+"""The classifier over each pair's `[CLS]`, with the relation refinement gate."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import torch
+from torch import Tensor, nn
+
+from ecre_models.encoder import Encoder
+from ecre_models.network import Network, sum_by_group
+from ecre_models.relations.brs import PairPrompt
+from ecre_models.relations.settings import Method
+
+
+class RefinementGate(nn.Module):
+    """Classifies [text; pair], first refining the text's vector for pairs that it is unsure of."""
+
+    def __init__(self, width: int, label_count: int, confidence: float, tries: int) -> None:
+        super().__init__()
+        self.classifier = nn.Linear(2 * width, label_count)
+        self.refine = nn.Linear(width, width)
+        self.confidence = confidence
+        self.tries = tries
+        # Start from "about one label a pair", so that the first steps are not spent on that.
+        nn.init.constant_(self.classifier.bias, -torch.tensor(label_count + 1.0).log().item())
+
+    def forward(self, text: Tensor, pair: Tensor) -> Tensor:
+        """Two of [pairs, width] to logits, [pairs, labels]."""
+        step = self.refine(pair).relu()
+        logits: Tensor = self.classifier(torch.cat([text, pair], dim=-1))
+        for _ in range(self.tries):
+            unsure = logits.amax(-1, keepdim=True).sigmoid() <= self.confidence
+            text = text + unsure * step
+            logits = self.classifier(torch.cat([text, pair], dim=-1))
+        return logits
+
+
+class PairNetwork(Network):
+    def __init__(self, encoder: Encoder, label_count: int, method: Method) -> None:
+        super().__init__(encoder)
+        width = encoder.width
+        self.gate = RefinementGate(width, label_count, method.gate_confidence, method.gate_tries)
+        self.mentions = nn.Linear(3 * width, width) if method.pool_mentions else None
+
+    def forward(self, prompts: Sequence[PairPrompt]) -> Tensor:
+        """A logit for each label of each pair of each prompt, [pairs * labels]."""
+        tokens = self.encoder(prompts)
+        starts = accumulate((len(prompt.token_ids) for prompt in prompts), initial=0)
+        placed = list(zip(starts, prompts, strict=False))
+        text = tokens[self.encoder.tensor([start for start, p in placed for _ in p.markers])]
+        pair = tokens[self.encoder.tensor([start + at for start, p in placed for at in p.markers])]
+        if self.mentions is not None:
+            mentions = [
+                [start + at for at in places] for start, p in placed for places in p.mentions
+            ]
+            subjects, objects = self._means(tokens, mentions).unflatten(0, (-1, 2)).unbind(1)
+            joined = torch.cat([subjects, objects, subjects * objects], dim=-1)
+            pair = pair + nn.functional.gelu(self.mentions(joined))
+        logits: Tensor = self.gate(text, pair)
+        return logits.flatten()
+
+    def _means(self, tokens: Tensor, groups: list[list[int]]) -> Tensor:
+        """The mean of the tokens at each group of positions, [groups, width]."""
+        sizes = self.encoder.tensor([len(group) for group in groups])
+        positions = self.encoder.tensor([position for group in groups for position in group])
+        owner = torch.repeat_interleave(sizes, output_size=len(positions))
+        return sum_by_group(tokens[positions], owner, len(groups)) / sizes.unsqueeze(-1)

@@ -1,0 +1,104 @@
+"""The one interface through which training, evaluation and extraction know a task.
+
+Nothing here loads torch: documents are read and tokenized by processes that hold no network.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from ecre_models.errors import Skipped
+from ecre_models.manifest import Manifest
+from ecre_models.metrics import Figure
+from ecre_models.packing import Prompt
+from ecre_models.records import Document, Record
+from ecre_models.settings import Settings
+from ecre_models.text.languages import foreign_script
+from ecre_models.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from ecre_models.encoder import Encoder
+    from ecre_models.network import Network
+
+RESULTS_VERSION = 1
+"""Raised by any release in which a stored model gives other results for the same text."""
+
+Infer = Callable[[Sequence[Prompt]], list[list[float]]]
+"""Runs the network: for each prompt, the probability of each of its outputs."""
+
+
+class Finding(Record):
+    """One result row. A task's table has one column for each field of its subclass."""
+
+    if TYPE_CHECKING:
+        score: float  # Subclasses declare it, in the place where its column belongs.
+
+
+class Example(NamedTuple):
+    prompt: Prompt
+    targets: list[float]
+
+
+M = TypeVar("M", bound=Settings)
+P = TypeVar("P")
+F = TypeVar("F", bound=Finding)
+
+
+class Task(ABC, Generic[M, P, F]):
+    """A method, bound to one model's settings (M). It makes passages (P), and findings (F)."""
+
+    name: ClassVar[str]
+    table: ClassVar[str]
+    input_columns: ClassVar[tuple[str, ...]]
+    """The optional columns that it reads, besides `text`, `clauses` and `turns`."""
+
+    label_column: ClassVar[str]
+    method_type: ClassVar[type[Settings]]
+    finding_type: ClassVar[type[Finding]]
+    recipes: ClassVar[Mapping[str, Mapping[str, Any]]]
+    """Named sets of `encoder`, `training` and `method` settings."""
+
+    thresholds: ClassVar[Sequence[float]]
+    """The thresholds that validation chooses from, lowest first."""
+
+    def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
+        self.manifest = manifest
+        self.tokenizer = tokenizer
+        self.method: M = self.method_type.model_validate(manifest.method)  # type: ignore[assignment]
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, method: M, documents: Sequence[Document]) -> tuple[M, list[str]]:
+        """The settings with the data's defaults filled in, and the label set."""
+
+    def read(self, document: Document) -> P:
+        """Split and tokenize a document, or raise `Excluded`. Never looks at labels."""
+        content = document.content
+        if not content.strip():
+            raise Skipped("the text is empty")
+        if script := foreign_script(content, self.manifest.scripts):
+            raise Skipped(f"the model was not trained on the {script} script")
+        return self.passage(document)
+
+    @abstractmethod
+    def passage(self, document: Document) -> P: ...
+
+    @abstractmethod
+    def network(self, encoder: Encoder) -> Network: ...
+
+    @abstractmethod
+    def examples(self, document: Document) -> list[Example]:
+        """What a labelled document teaches. Raises `Rejected` if its labels do not fit it."""
+
+    @abstractmethod
+    def find(self, passages: Sequence[P], infer: Infer, threshold: float) -> list[list[F]]:
+        """Each passage's findings. A higher threshold only removes those not scored above it."""
+
+    @abstractmethod
+    def score(self, document: Document, findings: Sequence[F]) -> list[Figure]:
+        """Findings against a document's labels. The first figure is the headline."""
+
+
+AnyTask = Task[Any, Any, Any]

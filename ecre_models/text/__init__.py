@@ -1,0 +1,1 @@
+"""From a row to tokens: turns, clauses, writing systems, tokenizing and windows."""

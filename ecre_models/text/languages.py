@@ -1,0 +1,69 @@
+"""Which writing systems a text uses, and whether a corpus is English, Chinese or neither."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import Literal
+
+import regex
+
+from ecre_models.records import Document
+
+Language = Literal["en", "zh", "other"]
+
+# About a third of English running text, and next to none of any other language's.
+_ENGLISH_WORDS = frozenset(
+    "the and of to you that it for with this are have not she they his were what from had "
+    "but my be at is i".split()
+)
+
+
+@cache
+def _script(character: str) -> tuple[str, int]:
+    """A letter's script, and its weight: an ideograph says as much as about three letters."""
+    letter = unicodedata.normalize("NFKC", character)[0]
+    script = unicodedata.name(letter, "CJK").split()[0].lower()
+    weight = 3 if unicodedata.east_asian_width(letter) == "W" else 1
+    return "han" if script == "cjk" else script, weight
+
+
+def count_scripts(text: str) -> Counter[str]:
+    scripts: Counter[str] = Counter()
+    for character, count in Counter(text).items():
+        if character.isalpha():
+            script, weight = _script(character)
+            scripts[script] += weight * count
+    return scripts
+
+
+def foreign_script(text: str, known: Collection[str]) -> str | None:
+    """The text's main unknown script, if the known ones make up less than half of it."""
+    scripts = count_scripts(text)
+    foreign = Counter({script: n for script, n in scripts.items() if script not in known})
+    return foreign.most_common(1)[0][0] if 2 * foreign.total() > scripts.total() else None
+
+
+def main_scripts(documents: Sequence[Document]) -> list[str]:
+    """The scripts that make up a third or more of at least one document in a hundred."""
+    uses: Counter[str] = Counter()
+    for scripts in (count_scripts(document.content) for document in documents):
+        uses.update(script for script, n in scripts.items() if 3 * n >= scripts.total())
+    return sorted(script for script, n in uses.items() if 100 * n >= len(documents))
+
+
+def sample_of(documents: Sequence[Document]) -> list[str]:
+    """The text of at most 2,000 documents, evenly spaced."""
+    return [document.content for document in documents[:: 1 + len(documents) // 2000]]
+
+
+def language_of(documents: Sequence[Document]) -> Language:
+    text = "\n".join(sample_of(documents))
+    scripts = count_scripts(text)
+    if scripts["han"] > 0.85 * scripts.total():
+        return "zh"
+    words = regex.findall(r"\p{L}+", text.lower())
+    english = sum(word in _ENGLISH_WORDS for word in words)
+    if scripts["latin"] > 0.95 * scripts.total() and english > 0.12 * len(words):
+        return "en"
+    return "other"

@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import safetensors.torch
 import torch
@@ -17,14 +16,7 @@ from ecre_models.hardware import Hardware
 from ecre_models.network import Network
 from ecre_models.packing import Prompt, pack
 from ecre_models.records import Document
-from ecre_models.task import AnyTask, Finding
-
-
-@dataclass(frozen=True)
-class Result:
-    findings: list[Finding]
-    status: Literal["ok", "skipped", "rejected"] = "ok"
-    reason: str | None = None
+from ecre_models.task import AnyTask, Result
 
 
 class Extractor:

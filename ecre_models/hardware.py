@@ -35,7 +35,8 @@ class Hardware:
         precision = next(name for name, dtype in _DTYPES.items() if dtype == self.dtype)
         if self.device.type == "cuda":
             return f"{torch.cuda.get_device_name(self.device)}, {precision}"
-        return f"CPU ({torch.get_num_threads()} threads), {precision}"
+        threads = torch.get_num_threads()
+        return f"CPU ({threads} thread{'s' * (threads > 1)}), {precision}"
 
 
 def _fastest_dtype(device: torch.device) -> torch.dtype:

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from ecre_models.errors import Skipped
 from ecre_models.manifest import Manifest
@@ -34,6 +35,13 @@ class Finding(Record):
 
     if TYPE_CHECKING:
         score: float  # Subclasses declare it, in the place where its column belongs.
+
+
+@dataclass(frozen=True)
+class Result:
+    findings: list[Finding]
+    status: Literal["ok", "skipped", "rejected"] = "ok"
+    reason: str | None = None
 
 
 class Example(NamedTuple):

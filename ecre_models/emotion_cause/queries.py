@@ -57,8 +57,8 @@ class Prompter:
             before, _, after = template.partition(CLAUSE)
             self._templates[kind] = tokenizer.ids(before), tokenizer.ids(after)
         wording = max(len(before) + len(after) for before, after in self._templates.values())
-        if wording > max_tokens // 4:
-            raise InputError(f"`method.queries`: keep each query under {max_tokens // 4} tokens")
+        if wording > max_tokens // 5:
+            raise InputError(f"`method.queries`: keep each query under {max_tokens // 5} tokens")
         self._room = max_tokens - 2 - wording
         self.longest_piece = max_tokens // 4
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ecre_models.errors import Rejected
 from ecre_models.packing import Prompt
 from ecre_models.relations.mentions import Argument
+from ecre_models.relations.views import Speaker, View, views_of
 from ecre_models.text.tokenizer import Tokenizer
 from ecre_models.text.windows import Pieces
 
@@ -14,7 +15,7 @@ ArgumentPair = tuple[Argument, Argument]
 
 @dataclass(frozen=True, slots=True)
 class PairPrompt(Prompt):
-    """`[CLS] text [SEP] s1 [CLS] o1 [SEP] ... sn [CLS] on [SEP]`. Each pair has an output a label."""
+    """`[CLS] text [SEP] s1 [CLS] o1 [SEP] ... sn [CLS] on [SEP]`: a logit a pair and label."""
 
     pairs: list[int]
     """Which of the document's pairs these are."""
@@ -25,8 +26,7 @@ class PairPrompt(Prompt):
     mentions: list[list[int]]
     """The positions at which s1, o1, s2, o2 and so on appear."""
 
-    window: tuple[int, int]
-    """The range of the document's tokens that it holds."""
+    view: View
 
 
 class Prompter:
@@ -34,71 +34,64 @@ class Prompter:
         self._tokenizer = tokenizer
         self._max_tokens = max_tokens
         self._label_count = label_count
-        self._pair_room = max_tokens // 8
         self.longest_piece = max_tokens // 8
 
-    def prompts(self, pieces: Pieces, pairs: Sequence[ArgumentPair]) -> list[PairPrompt]:
+    def prompts(
+        self, pieces: Pieces, speakers: Sequence[Speaker], pairs: Sequence[ArgumentPair]
+    ) -> list[PairPrompt]:
         """Sequences that hold each pair at least once, whole."""
         longest = max(map(_size, pairs))
         if longest > self._max_tokens // 2:
             raise Rejected(
                 f"a pair's names take {longest} tokens, over the limit of {self._max_tokens // 2}"
             )
-        budget = self._max_tokens - 2 - max(self._pair_room, longest)
-        windows = [
-            (pieces.bounds[window.pieces.start], pieces.bounds[window.pieces.stop])
-            for window in pieces.tile(budget, margin=budget // 6)
-        ]
+        room = self._max_tokens - 2
+        views = views_of(pieces, speakers, room - max(self._max_tokens // 8, longest))
         return [
-            self._prompt(pieces, window, pairs, group)
-            for window, members in zip(windows, _assign(pairs, windows), strict=True)
-            for group in _fill(pairs, members, self._max_tokens - 2 - (window[1] - window[0]))
+            self._prompt(pieces, view, pairs, group)
+            for view, members in zip(views, _assign(pairs, views), strict=True)
+            for group in _fill(pairs, members, room - sum(map(len, view)))
         ]
 
     def _prompt(
-        self,
-        pieces: Pieces,
-        window: tuple[int, int],
-        pairs: Sequence[ArgumentPair],
-        group: list[int],
+        self, pieces: Pieces, view: View, pairs: Sequence[ArgumentPair], group: list[int]
     ) -> PairPrompt:
         cls, sep = self._tokenizer.cls, self._tokenizer.sep
-        start, stop = window
-        token_ids = [cls, *pieces.token_ids[start:stop], sep]
+        shown = [token for part in view for token in part]
+        position_of = {token: position for position, token in enumerate(shown, start=1)}
+        token_ids = [cls, *(pieces.token_ids[token] for token in shown), sep]
         first_part, markers, mentions = len(token_ids), [], []
         for index in group:
+            markers.append(len(token_ids) + len(pairs[index][0].token_ids))
             for argument, closer in zip(pairs[index], (cls, sep), strict=True):
                 in_text = [
-                    1 + position - start
-                    for mention in argument.within(start, stop)
-                    for position in range(mention.first_token, min(mention.last_token, stop))
+                    position_of[token]
+                    for mention in argument.within(view)
+                    for token in range(mention.first_token, mention.last_token)
+                    if token in position_of
                 ]
                 # An argument that this stretch of text does not name is known by its name alone.
                 in_pair = range(len(token_ids), len(token_ids) + len(argument.token_ids) + 1)
                 mentions.append(in_text or list(in_pair))
                 token_ids += [*argument.token_ids, closer]
-            markers.append(len(token_ids) - len(pairs[index][1].token_ids) - 2)
         outputs = len(group) * self._label_count
-        return PairPrompt(token_ids, first_part, outputs, group, markers, mentions, window)
+        return PairPrompt(token_ids, first_part, outputs, group, markers, mentions, view)
 
 
 def _size(pair: ArgumentPair) -> int:
     return len(pair[0].token_ids) + len(pair[1].token_ids) + 2
 
 
-def _assign(pairs: Sequence[ArgumentPair], windows: Sequence[tuple[int, int]]) -> list[list[int]]:
-    """For each window, the pairs to score there: those whose arguments both appear in it.
+def _assign(pairs: Sequence[ArgumentPair], views: Sequence[View]) -> list[list[int]]:
+    """For each view, the pairs to score there: those whose arguments both appear in it.
 
-    A pair that shares no window is scored where each of its arguments first appears.
+    A pair that shares no view is scored where each of its arguments first appears.
     """
-    arguments = {id(argument): argument for pair in pairs for argument in pair}
-    seen = {
-        key: {n for n, window in enumerate(windows) if argument.within(*window)}
-        for key, argument in arguments.items()
-    }
-    members: list[list[int]] = [[] for _ in windows]
+    arguments = {argument for pair in pairs for argument in pair}
+    seen = {a: {n for n, view in enumerate(views) if a.within(view)} for a in arguments}
+    members: list[list[int]] = [[] for _ in views]
     for index, pair in enumerate(pairs):
-        first, second = (seen[id(argument)] for argument in pair)
+        first, second = (seen[argument] for argument in pair)
         for n in first & second or {min(places) for places in (first, second) if places} or {0}:
             members[n].append(index)
     return members

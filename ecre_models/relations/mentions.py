@@ -28,17 +28,19 @@ class Mention(NamedTuple):
     """Offsets into the row's text."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Argument:
     name: str
     token_ids: list[int]
     mentions: list[Mention]
 
-    def within(self, start: int, stop: int) -> list[Mention]:
-        """The mentions that begin in a range of tokens."""
-        return self.mentions[
-            bisect_left(self.mentions, (start,)) : bisect_left(self.mentions, (stop,))
-        ]
+    def within(self, ranges: Sequence[range]) -> list[Mention]:
+        """The mentions that begin in some ranges of tokens."""
+        mentions: list[Mention] = []
+        for tokens in ranges:
+            first, last = (bisect_left(self.mentions, (at,)) for at in (tokens.start, tokens.stop))
+            mentions += self.mentions[first:last]
+        return mentions
 
 
 class MentionFinder:

@@ -19,12 +19,15 @@ from ecre_models.relations.decoding import decode
 from ecre_models.relations.labels import gold_triples, training_pairs
 from ecre_models.relations.mentions import Argument, MentionFinder
 from ecre_models.relations.settings import RECIPES, Method
+from ecre_models.relations.views import Speaker, View
 from ecre_models.task import Example, Finding, Infer, Task
 from ecre_models.text.segments import Segment, given_clauses, turns_of
 from ecre_models.text.tokenizer import Tokenizer
 from ecre_models.text.windows import Pieces
 
 if TYPE_CHECKING:
+    from tokenizers import Encoding
+
     from ecre_models.encoder import Encoder
     from ecre_models.network import Network
 
@@ -130,33 +133,41 @@ class Relations(Task[Method, Passage, Relation]):
             (argument(pair.subject, pair.subject_span), argument(pair.object, pair.object_span))
             for pair in pairs
         ]
-        return Passage(arguments, self.prompter.prompts(pieces, arguments), bool(turns))
+        speakers = [_speaker(*both) for both in zip(segments, encodings, strict=True)]
+        prompts = self.prompter.prompts(pieces, speakers, arguments)
+        return Passage(arguments, prompts, bool(turns))
 
     def _relations(
         self, passage: Passage, answers: list[list[float]], threshold: float
     ) -> list[Relation]:
         """A pair that was scored in several windows gets each label's highest probability."""
         labels = self.manifest.labels
-        views: list[list[tuple[list[float], PairPrompt]]] = [[] for _ in passage.pairs]
+        scored: list[list[tuple[list[float], PairPrompt]]] = [[] for _ in passage.pairs]
         for prompt, answer in zip(passage.prompts, answers, strict=True):
             for n, pair in enumerate(prompt.pairs):
-                views[pair].append((answer[n * len(labels) : (n + 1) * len(labels)], prompt))
+                scored[pair].append((answer[n * len(labels) : (n + 1) * len(labels)], prompt))
         relations = []
-        for arguments, seen in zip(passage.pairs, views, strict=True):
+        for arguments, seen in zip(passage.pairs, scored, strict=True):
             best = [max(column) for column in zip(*(row for row, _ in seen), strict=True)]
             for label in decode(best, threshold):
-                window = next(prompt.window for row, prompt in seen if row[label] == best[label])
-                relations.append(_relation(passage, arguments, window, labels[label], best[label]))
+                view = next(prompt.view for row, prompt in seen if row[label] == best[label])
+                relations.append(_relation(passage, arguments, view, labels[label], best[label]))
         return relations
 
 
+def _speaker(segment: Segment, encoding: Encoding) -> Speaker:
+    if not (name := segment.speaker):
+        return Speaker(None, 0)
+    return Speaker(name, sum(start <= len(name) for start, _ in encoding.offsets))
+
+
 def _relation(
-    passage: Passage, arguments: ArgumentPair, window: tuple[int, int], label: str, score: float
+    passage: Passage, arguments: ArgumentPair, view: View, label: str, score: float
 ) -> Relation:
     """Each argument is placed at its first mention in the window that gave the score."""
     fields: dict[str, object] = {"relation": label, "score": score}
     for role, argument in zip(("subject", "object"), arguments, strict=True):
-        mention = next(iter(argument.within(*window) or argument.mentions), None)
+        mention = next(iter(argument.within(view) or argument.mentions), None)
         start, end = mention.span if mention and mention.span else (None, None)
         turn = mention.segment if mention and passage.is_dialogue else None
         fields |= {role: argument.name, f"{role}_turn": turn}

@@ -12,10 +12,10 @@ from ecre_models.records import Document
 
 Language = Literal["en", "zh", "other"]
 
-# About a third of English running text, and next to none of any other language's.
-_ENGLISH_WORDS = frozenset(
-    "the and of to you that it for with this are have not she they his were what from had "
-    "but my be at is i".split()
+# About a quarter of English running text, and little of any other language's.
+_ENGLISH_WORD = regex.compile(
+    "the|and|of|to|you|that|it|for|with|this|are|have|not|she|they|his|were|what|from|had|but|my|"
+    "be|at|is|i"
 )
 
 
@@ -63,7 +63,7 @@ def language_of(documents: Sequence[Document]) -> Language:
     if scripts["han"] > 0.85 * scripts.total():
         return "zh"
     words = regex.findall(r"\p{L}+", text.lower())
-    english = sum(word in _ENGLISH_WORDS for word in words)
+    english = sum(bool(_ENGLISH_WORD.fullmatch(word)) for word in words)
     if scripts["latin"] > 0.95 * scripts.total() and english > 0.12 * len(words):
         return "en"
     return "other"

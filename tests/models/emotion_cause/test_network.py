@@ -1,0 +1,48 @@
+"""The batched network against the paper's equations, written out one clause at a time."""
+
+import pytest
+import torch
+from torch.nn.functional import elu, leaky_relu
+
+from ecre_models.records import Document
+from tests import tiny
+
+
+def by_the_equations(network, prompt):
+    marks = None
+    if network.marked_distance is not None:
+        ids = [0] * prompt.first_part
+        for clause, length in enumerate(prompt.clause_lengths):
+            ids += [
+                0 if prompt.about is None else 5 + max(-4, min(4, clause - prompt.about))
+            ] * length
+        marks = network.marks(torch.tensor(ids))
+    tokens = network.encoder([prompt], marks)
+
+    def pool(pooling, span):
+        return pooling.score(span).squeeze(-1).softmax(0) @ span
+
+    query = pool(network.query_pooling, tokens[1 : prompt.first_part - 1])
+    spans = tokens[prompt.first_part :].split(prompt.clause_lengths)
+    clauses, graph = [pool(network.clause_pooling, span) for span in spans], network.graph
+    logits = []
+    for h in clauses:
+        heads = []
+        for w, a, b in zip(graph.value.weight.chunk(4), graph.source, graph.target, strict=True):
+            values = torch.stack([w @ other for other in clauses])
+            alpha = leaky_relu(a @ (w @ h).tanh() + values.tanh() @ b, 0.2).softmax(0)
+            heads.append(alpha @ values)
+        gate = graph.gate(h).sigmoid()
+        mixed = gate * elu(torch.cat(heads)) + (1 - gate) * h
+        logits.append(network.classifier(torch.cat([query, mixed])))
+    return torch.cat(logits)
+
+
+@pytest.mark.parametrize("recipe", ["paper", "default"])
+def test_the_network_follows_the_equations(encoder, recipe):
+    model = tiny.untrained_model("emotion-cause", encoder, recipe=recipe)
+    rows = [*tiny.labelled("emotion-cause", 4), {"clauses": ["tea"], "pairs": []}]
+    rows.append({"clauses": ["tea"] * 12, "pairs": [{"emotion": 1, "cause": 10}]})
+    prompts = [e.prompt for row in rows for e in model.task.examples(Document.from_row(row))]
+    expected = torch.cat([by_the_equations(model.network, prompt) for prompt in prompts])
+    torch.testing.assert_close(model.network(prompts), expected, atol=1e-4, rtol=1e-4)

@@ -1,0 +1,130 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ecre_models.emotion_cause import EmotionCause
+from ecre_models.emotion_cause.labels import score_pairs
+from ecre_models.emotion_cause.queries import CHINESE, ENGLISH
+from ecre_models.emotion_cause.settings import Method
+from ecre_models.errors import Rejected
+from ecre_models.metrics import Score
+from ecre_models.records import Document
+from tests import tiny
+
+
+@pytest.fixture(scope="module")
+def task(encoder):
+    queries = ["emotions=glad?", "causes_of=because {c}?", "emotions_of=glad {c}?"]
+    settings = [f"method.queries.{query}" for query in queries]
+    return tiny.untrained_model("emotion-cause", encoder, *settings).task
+
+
+def oracle(task):
+    """Stands in for the network: `glad` marks an emotion, and `prize` a cause."""
+    [glad], [prize], [because] = map(task.tokenizer.ids, ("glad", "prize", "because"))
+
+    def answer(prompt):
+        assert len(prompt.token_ids) <= task.manifest.max_tokens
+        wanted, position = prize if prompt.token_ids[1] == because else glad, prompt.first_part
+        for length in prompt.clause_lengths:
+            yield 0.9 if wanted in prompt.token_ids[position : position + length] else 0.1
+            position += length
+
+    return lambda prompts: [list(answer(prompt)) for prompt in prompts]
+
+
+def find(task, **row):
+    return task.find([task.read(Document.from_row(row))], oracle(task), 0.5)[0]
+
+
+def test_the_loss_has_its_three_parts(task):
+    pairs = [{"emotion": 2, "cause": 0}, {"emotion": 2, "cause": 2}]
+    examples = task.examples(Document.from_row({"clauses": ["tea", "bus", "rain"], "pairs": pairs}))
+    tokenizer = task.tokenizer
+
+    def prompt(query):
+        return [tokenizer.cls, *tokenizer.ids(query), tokenizer.sep, *tokenizer.ids("tea bus rain")]
+
+    assert [(example.prompt.token_ids, example.targets) for example in examples] == [
+        (prompt("glad?"), [0, 0, 1]),
+        (prompt("because rain?"), [1, 0, 1]),
+        (prompt("glad tea?"), [0, 0, 1]),
+        (prompt("glad rain?"), [0, 0, 1]),
+    ]
+
+
+def test_a_document_with_no_pair_teaches_no(task):
+    [example] = task.examples(Document(clauses=["tea", "bus"], pairs=[]))
+    assert example.targets == [0, 0]
+
+
+def test_span_labels_teach_what_indexes_do(task):
+    spans = {"emotion_start": 19, "emotion_end": 23, "cause_start": 0, "cause_end": 10}
+    raw = Document.from_row({"text": "tea, rain. she was glad", "pairs": [spans]})
+    indexes = [{"emotion": 2, "cause": 0}, {"emotion": 2, "cause": 1}]
+    split = Document.from_row({"clauses": ["tea", "rain", "she was glad"], "pairs": indexes})
+    assert task.examples(raw) == task.examples(split)
+
+
+@pytest.mark.parametrize(
+    ("words", "pair", "message"),
+    [
+        ({"clauses": ["tea"]}, {"emotion": 0, "cause": 1}, r"`pairs.0.cause` is 1.* 0 to 0"),
+        ({"clauses": ["tea"]}, {"emotion": -1, "cause": 0}, r"`pairs.0.emotion` is -1"),
+        ({"text": "tea"}, {"emotion": 0, "cause": 0}, "span of `text`"),
+        ({"text": "tea"}, {"emotion_start": 0, "emotion_end": 9}, "no clause of `text`"),
+    ],
+)
+def test_labels_that_do_not_fit_are_rejected(task, words, pair, message):
+    with pytest.raises(Rejected, match=message):
+        task.examples(Document.from_row(words | {"pairs": [pair]}))
+
+
+@pytest.mark.parametrize(("text", "queries"), [("她很高兴", CHINESE), ("she is glad", ENGLISH)])
+def test_queries_are_in_the_datas_language(text, queries):
+    document = Document.from_row({"clauses": [text], "pairs": [{"emotion": 0, "cause": 0}]})
+    assert EmotionCause.fit(Method(), [document])[0].queries == queries
+
+
+def test_findings_quote_the_text(task):
+    text = "😀 Tea,  the prize came. “So GLÁD!”"
+    [pair] = find(task, text=text)
+    assert (pair.emotion_index, pair.cause_index) == (2, 1)
+    assert text[pair.emotion_start : pair.emotion_end] == pair.emotion_text == "So GLÁD"
+    assert text[pair.cause_start : pair.cause_end] == pair.cause_text == "the prize came"
+
+
+def test_an_empty_clause_keeps_its_index(task):
+    [pair] = find(task, clauses=["", "prize", " ", "glad"])
+    assert (pair.emotion_index, pair.cause_index, pair.emotion_start) == (3, 1, None)
+
+
+def test_a_clause_longer_than_the_window_is_read_to_its_end(task):
+    [pair] = find(task, clauses=["tea " * 500 + "glad " * 60 + "prize"])
+    assert (pair.emotion_index, pair.cause_index) == (0, 0)
+
+
+@given(st.lists(st.integers(1, 8), min_size=6, max_size=150), st.data())
+def test_a_near_pair_is_found_once_wherever_it_lies_in_a_long_document(task, lengths, data):
+    clauses = ["tea " * length for length in lengths]
+    emotion = data.draw(st.integers(0, len(clauses) - 1))
+    cause = data.draw(st.integers(max(emotion - 4, 0), min(emotion + 4, len(clauses) - 1)))
+    clauses[emotion] += "glad "
+    clauses[cause] += "prize "
+    found = find(task, clauses=clauses)
+    assert [(pair.emotion_index, pair.cause_index) for pair in found] == [(emotion, cause)]
+
+
+def test_scores_and_the_position_rule():
+    pairs, emotions, causes = score_pairs({(0, 0), (3, 1), (3, 2)}, {(3, 2), (5, 1)}, 6)
+    assert [f.model for f in (pairs, emotions, causes)] == [
+        (Score(1, 3, 2)),
+        Score(1, 2, 2),
+        Score(2, 3, 2),
+    ]
+    assert [f.baseline for f in (pairs, emotions, causes)] == [
+        Score(1, 3, 2),
+        Score(2, 6, 2),
+        Score(1, 3, 2),
+    ]
+    assert (causes.model.precision, causes.model.recall, causes.model.f1) == (200 / 3, 100, 80)

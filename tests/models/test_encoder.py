@@ -1,0 +1,116 @@
+"""The packed encoder against transformers' plain one, on the CPU and on a GPU if there is one."""
+
+import random
+from dataclasses import replace
+
+import pytest
+import torch
+from transformers import BertModel
+
+from ecre_models.encoder import Encoder
+from ecre_models.extractor import Extractor
+from ecre_models.hardware import Hardware
+from ecre_models.packing import Prompt
+from ray_jobs.storage import Location, open_model
+from tests import tiny
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+DEVICES = ["cpu", pytest.param("gpu", marks=needs_gpu)]
+
+
+@pytest.fixture
+def plain(encoder):
+    return BertModel.from_pretrained(encoder, add_pooling_layer=False, attn_implementation="eager")
+
+
+@pytest.fixture
+def packed(encoder, plain):
+    model = Encoder(type(plain.config).from_pretrained(encoder))
+    model.model.load_state_dict(plain.state_dict())
+    return model.eval()
+
+
+@pytest.fixture
+def prompts():
+    rng = random.Random(0)
+    return [
+        Prompt([rng.randrange(1, 90) for _ in range(length)], rng.randint(1, length), 1)
+        for length in (7, 128, 1, 40, 40)
+    ]
+
+
+def one_by_one(plain, prompts):
+    vectors = []
+    for prompt in prompts:
+        types = [int(n >= prompt.first_part) for n in range(len(prompt.token_ids))]
+        output = plain(torch.tensor([prompt.token_ids]), token_type_ids=torch.tensor([types]))
+        vectors.append(output.last_hidden_state[0])
+    return torch.cat(vectors)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    ("precision", "tolerance"), [("fp32", 1e-4), ("bf16", 0.2), ("fp16", 0.03)]
+)
+def test_output_is_that_of_transformers(plain, packed, prompts, device, precision, tolerance):
+    hardware = Hardware.choose(device, precision)
+    packed.to(hardware.device).compute_dtype = hardware.dtype
+    packed.freeze_precision()
+    error = (packed(prompts).cpu() - one_by_one(plain, prompts)).abs().max()
+    assert error < tolerance
+    assert (error > 1e-4) == (precision != "fp32"), "half precision must really be in use"
+
+
+def test_gradients_are_those_of_transformers(plain, packed, prompts):
+    direction = torch.randn(sum(len(prompt.token_ids) for prompt in prompts), packed.width)
+    (packed(prompts) * direction).sum().backward()
+    (one_by_one(plain, prompts) * direction).sum().backward()
+    for ours, theirs in zip(packed.model.parameters(), plain.parameters(), strict=True):
+        torch.testing.assert_close(ours.grad, theirs.grad, atol=2e-3, rtol=1e-3)
+
+
+def test_no_padding_reaches_the_layers(packed, prompts):
+    shapes = []
+    packed.model.encoder.layer[0].register_forward_hook(lambda _, x, y: shapes.append(x[0].shape))
+    packed(prompts)
+    assert shapes == [(1, sum(len(prompt.token_ids) for prompt in prompts), packed.width)]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("model", ["emotion_model", "relation_model"])
+def test_a_document_gets_the_same_result_alone_and_in_any_batch(request, model, device):
+    checkpoint = open_model(Location.parse(request.getfixturevalue(model)))
+    extractor = Extractor.load(checkpoint, Hardware.choose(device, "fp32"))
+    texts = [row["text"] for row in tiny.corpus(24)]
+    texts.append("\n".join(texts[1::2] * 2))
+    alone = {text: extractor.extract([text])[0] for text in texts}
+    assert sum(len(result.findings) for result in alone.values()) > 10
+    for budget in (1, 100, 10_000):
+        random.Random(budget).shuffle(texts)
+        extractor.hardware = replace(extractor.hardware, batch_tokens=budget)
+        for text, result in zip(texts, extractor.extract(texts), strict=True):
+            expected = [pytest.approx(f.model_dump(), abs=1e-4) for f in alone[text].findings]
+            assert [finding.model_dump() for finding in result.findings] == expected
+
+
+@pytest.mark.parametrize(
+    ("features", "dtype"),
+    [
+        ({"avx512_bf16": True}, torch.bfloat16),
+        ({"amx_bf16": True}, torch.bfloat16),
+        ({"avx512_f": True, "avx512_bf16": False}, torch.float32),
+    ],
+)
+def test_a_cpu_gets_bf16_only_if_it_has_it(monkeypatch, features, dtype):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
+    assert Hardware.choose("cpu").dtype == dtype
+
+
+@pytest.mark.parametrize(("native", "dtype"), [(True, torch.bfloat16), (False, torch.float16)])
+def test_an_older_gpu_gets_fp16(monkeypatch, native, dtype):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
+    monkeypatch.setattr(
+        torch.cuda, "is_bf16_supported", lambda including_emulation: native or including_emulation
+    )
+    assert Hardware.choose().dtype == dtype

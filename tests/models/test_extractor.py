@@ -1,0 +1,35 @@
+import pytest
+
+import ecre_models
+from ecre_models.records import MAX_CHARACTERS
+
+
+@pytest.mark.parametrize(
+    ("row", "status", "reason"),
+    [
+        ({"text": None}, "skipped", "empty"),
+        (" \n", "skipped", "empty"),
+        ("?!", "skipped", "no words"),
+        ("她很高兴，因为下雨了。", "skipped", "han script"),
+        ({"text": 5}, "rejected", "`text`"),
+        ("half \ud800 a pair", "rejected", "surrogate"),
+        pytest.param("a" * (MAX_CHARACTERS + 1), "rejected", "over the limit", id="long"),
+        ({"clauses": ["one"], "emotions": [1]}, "rejected", "`emotions.0` is 1"),
+    ],
+)
+def test_a_row_that_cannot_be_judged_has_a_reason(emotion_model, row, status, reason):
+    before, result, after = ecre_models.load(emotion_model).extract(["tea", row, "tea"])
+    assert (before.status, result.status, after.status) == ("ok", status, "ok")
+    assert reason in result.reason
+
+
+def test_one_string_is_not_taken_for_a_list_of_letters(emotion_model):
+    with pytest.raises(TypeError, match="list of texts"):
+        ecre_models.load(emotion_model).extract("she was glad")
+
+
+def test_an_overflow_is_an_error_and_not_an_empty_result(emotion_model):
+    extractor = ecre_models.load(emotion_model)
+    extractor.network.classifier.bias.data.fill_(float("nan"))
+    with pytest.raises(FloatingPointError):
+        extractor.extract(["she was glad"])

@@ -1,0 +1,131 @@
+"""Tiny encoders, models and corpora."""
+
+import json
+import random
+import socket
+import string
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import torch
+from transformers import BertConfig, BertModel, BertTokenizer
+
+from ecre_models.pretrained import untrained
+from ecre_models.records import Document
+from ecre_models.registry import TASKS
+from ray_jobs.config import user_layers
+from ray_jobs.training.settings import train_settings
+
+FILLERS = ["the bus left", "it was noon", "they had tea", "the shop was open", "rain fell at night"]
+FEELINGS = ["she was glad", "he was angry"]
+REASONS = ["because of the letter", "because of the prize"]
+GREETINGS = {"hello mum": "child_of", "hello boss": "works_for", "hello there": None}
+
+
+def story(rng):
+    """Fillers, and usually a feeling followed somewhere by its reason."""
+    clauses, pairs = rng.choices(FILLERS, k=rng.randint(3, 6)), []
+    if rng.random() < 0.8:
+        emotion, cause = rng.sample(range(len(clauses)), 2)
+        clauses[emotion], clauses[cause] = rng.choice(FEELINGS), rng.choice(REASONS)
+        pairs = [{"emotion": emotion, "cause": cause}]
+    return {"clauses": clauses, "pairs": pairs}
+
+
+def dialogue(rng):
+    greeting = rng.choice(list(GREETINGS))
+    turns = [f"Guest: {greeting}", f"Host: {rng.choice(FILLERS)}", f"Guest: {rng.choice(FILLERS)}"]
+    labels = [GREETINGS[greeting]] if GREETINGS[greeting] else []
+    return {"turns": turns, "relations": [{"subject": "Guest", "object": "Host", "labels": labels}]}
+
+
+def labelled(task, count, seed=0):
+    rng = random.Random(seed)
+    return [(story if task == "emotion-cause" else dialogue)(rng) for _ in range(count)]
+
+
+def corpus(count, seed=0):
+    """Raw texts with ids: stories and dialogues in turn."""
+    rng = random.Random(seed)
+    texts = [
+        "\n".join(dialogue(rng)["turns"]) if n % 2 else ", ".join(story(rng)["clauses"]) + "."
+        for n in range(count)
+    ]
+    return [{"id": f"{seed}-{n}", "text": text} for n, text in enumerate(texts)]
+
+
+def write(path, rows, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".jsonl":
+        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    else:
+        pq.write_table(pa.Table.from_pylist(rows), path, **options)
+    return path
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def save_encoder(folder):
+    words = " ".join([*FILLERS, *FEELINGS, *REASONS, *GREETINGS, "guest host"]).split()
+    words += ["is", "an", "emotion", "cause", "clause", "corresponding", "to"]
+    letters = string.ascii_lowercase + string.digits
+    vocabulary = dict.fromkeys(
+        [
+            *("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"),
+            *words,
+            *letters,
+            *(f"##{letter}" for letter in letters),
+            *string.punctuation,
+        ]
+    )
+    BertTokenizer(vocab={token: n for n, token in enumerate(vocabulary)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = BertConfig(
+        vocab_size=len(vocabulary),
+        hidden_size=32,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=64,
+        max_position_embeddings=128,
+        initializer_range=0.2,
+    )
+    BertModel(config).save_pretrained(folder)
+    return folder
+
+
+def untrained_model(task, encoder, *assignments, recipe="default", rows=None, seed=0):
+    settings = train_settings(TASKS[task], recipe, user_layers(None, assignments, {}))
+    documents = [Document.from_row(row) for row in rows or labelled(task, 20)]
+    method, labels = TASKS[task].fit(settings.method, documents)
+    model = untrained(TASKS[task], documents, method, labels, str(encoder), settings.encoder, seed)
+    model.network.eval()
+    return model
+
+
+def talkative(task, encoder, recipe="default", seed=0):
+    """An untrained model whose answers spread from no to yes, so that it has findings."""
+    model = untrained_model(task, encoder, recipe=recipe, seed=seed)
+    network = model.network
+    classifier = network.classifier if task == "emotion-cause" else network.gate.classifier
+    documents = [Document.from_row(row) for row in labelled(task, 20)]
+    prompts = [e.prompt for document in documents for e in model.task.examples(document)]
+    with torch.no_grad():
+        classifier.weight *= 4 / network(prompts).std()
+        classifier.bias -= network(prompts).median()
+    return model
+
+
+def save(model, folder):
+    folder.mkdir(exist_ok=True)
+    for name, content in model.files().items():
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

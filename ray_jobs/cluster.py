@@ -1,0 +1,111 @@
+"""Join the Ray cluster that there is, or else start a private one and leave nothing of it."""
+
+import logging
+import os
+import secrets
+import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from unittest.mock import patch
+
+import psutil
+import ray
+import ray.data
+from ray._private import node, ray_constants
+
+from ray_jobs.errors import RunFailed
+from ray_jobs.workers import this_machine
+
+_PRIVATE = "ECRE_PRIVATE_RAY"
+_PRIVATE_ENVIRONMENT = {
+    _PRIVATE: "1",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name, binds to loopback on Linux too.
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),  # Or Ray would write one into the home folder.
+    "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
+}
+
+
+def is_private() -> bool:
+    """Whether this process, driver or worker, belongs to a private Ray."""
+    return _PRIVATE in os.environ
+
+
+def has_cluster() -> bool:
+    """`ray job submit` sets RAY_ADDRESS too."""
+    return ray.is_initialized() or os.environ.get("RAY_ADDRESS", "") not in ("", "local")
+
+
+@contextmanager
+def connect() -> Iterator[None]:
+    """Ray is up inside this block. If it was up before, it stays up."""
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            stack.enter_context(_joined() if has_cluster() else _private())
+            _quieten()
+        yield
+
+
+@contextmanager
+def _joined() -> Iterator[None]:
+    try:
+        ray.init(logging_level=logging.ERROR, log_to_driver=False)
+    except ConnectionError as error:
+        raise RunFailed(f"cannot join the cluster at RAY_ADDRESS: {error}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _private() -> Iterator[None]:
+    me, machine = psutil.Process(), this_machine()
+    older = set(me.children())
+    services: set[psutil.Process] = set()
+    with (
+        patch.dict(os.environ, _PRIVATE_ENVIRONMENT),
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        # The dashboard's process calls cloud metadata addresses, even when it is switched off.
+        patch.object(node.Node, "start_api_server"),
+    ):
+        try:
+            try:
+                ray.init(
+                    address="local",
+                    num_cpus=machine.cpus,
+                    num_gpus=machine.gpus,
+                    include_dashboard=False,
+                    logging_level=logging.ERROR,
+                    log_to_driver=False,
+                )
+            finally:
+                services = set(me.children()) - older
+            yield
+        finally:
+            _stop(services)
+
+
+def _stop(services: set[psutil.Process]) -> None:
+    """Ray's own shutdown leaves its workers and agents to notice in their own time."""
+    processes = list(services)
+    for service in services:
+        with suppress(psutil.NoSuchProcess):
+            processes += service.children(recursive=True)
+    try:
+        ray.shutdown()
+    finally:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(signal.SIGKILL)
+        psutil.wait_procs(processes, timeout=2)
+
+
+def _quieten() -> None:
+    """Ray's chatter stays in Ray's log files."""
+    ray.data.DataContext.get_current().enable_progress_bars = False
+    for name in ("ray", "ray.data", "ray.train"):
+        for handler in logging.getLogger(name).handlers:
+            if handler.name in (None, "console"):
+                handler.setLevel(logging.CRITICAL)

@@ -1,0 +1,115 @@
+"""Settings from a recipe, then a YAML file, then `--set key.sub=value`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
+
+import yaml
+from pydantic import BaseModel, PositiveInt, ValidationError
+
+from ecre_models.errors import InputError, first_problem
+from ecre_models.settings import Settings
+from ray_jobs.storage import Location
+
+S = TypeVar("S", bound=Settings)
+
+
+class Compute(Settings):
+    device: Literal["auto", "cpu", "gpu"] = "auto"
+    workers: PositiveInt | None = None
+    """Training workers, or the most replicas for extraction. Each has one GPU, or CPU threads."""
+
+    threads: PositiveInt | None = None
+    precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"
+    batch_tokens: PositiveInt | None = None
+    wait_seconds: PositiveInt = 900
+    """How long a cluster has to provide the workers."""
+
+
+class Layer(NamedTuple):
+    source: str
+    values: Mapping[str, Any]
+
+
+def user_layers(
+    file: str | None, assignments: Sequence[str], options: Mapping[str, Any]
+) -> list[Layer]:
+    """The config file, each `--set`, and the options that were given, by their dotted keys."""
+    layers = [_read_file(Location.parse(file))] if file else []
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: write it as key.sub=value")
+        # pydantic makes numbers and booleans of strings, and leaves text such as `no` as it is.
+        layers.append(Layer("--set", _nest(key.strip(), None if value == "null" else value)))
+    given = {key: value for key, value in options.items() if value is not None}
+    return layers + [Layer("an option", _nest(key, value)) for key, value in given.items()]
+
+
+def resolve(model: type[S], layers: Sequence[Layer]) -> S:
+    """Later layers override earlier ones."""
+    values: dict[str, Any] = {}
+    for layer in layers:
+        values = _merge(values, layer.values)
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise InputError(_explain(model, layers, error)) from None
+
+
+def _read_file(location: Location) -> Layer:
+    try:
+        values = yaml.safe_load(location.read())
+    except (FileNotFoundError, IsADirectoryError):
+        raise InputError(f"there is no file {location}; check --config") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{location} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(values, dict | None):
+        raise InputError(f"{location} must hold `key: value` lines")
+    return Layer(str(location), values or {})
+
+
+def _nest(key: str, value: Any) -> dict[str, Any]:
+    head, _, rest = key.partition(".")
+    return {head: _nest(rest, value) if rest else value}
+
+
+def _merge(base: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in other.items():
+        both_nested = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = _merge(merged[key], value) if both_nested else value
+    return merged
+
+
+def _explain(model: type[BaseModel], layers: Sequence[Layer], error: ValidationError) -> str:
+    problem = error.errors()[0]
+    key = ".".join(str(part) for part in problem["loc"])
+    source, written = next(
+        (
+            (layer.source, leaf)
+            for layer in reversed(layers)
+            for leaf in _leaves(layer.values)
+            if f"{leaf}.".startswith(f"{key}.")
+        ),
+        ("settings", key),
+    )
+    if problem["type"] != "extra_forbidden":
+        return f"{source}: {first_problem(error)}"
+    known = list(_keys(model))
+    same_name = [name for name in known if name.endswith("." + written.rpartition(".")[2])]
+    nearest = (same_name or get_close_matches(written, known, n=1, cutoff=0))[0]
+    return f"{source}: there is no setting `{written}`; did you mean `{nearest}`?"
+
+
+def _leaves(values: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in values.items():
+        below = list(_leaves(value)) if isinstance(value, Mapping) else []
+        yield from [f"{key}.{leaf}" for leaf in below] or [str(key)]
+
+
+def _keys(model: type[BaseModel]) -> Iterator[str]:
+    for name, field in model.model_fields.items():
+        types = get_args(field.annotation) or (field.annotation,)
+        nested = [t for t in types if isinstance(t, type) and issubclass(t, BaseModel)]
+        yield from [f"{name}.{key}" for t in nested for key in _keys(t)] or [name]

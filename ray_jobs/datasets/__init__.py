@@ -1,0 +1,1 @@
+"""`ecre prepare`: public benchmarks as labelled Parquet."""

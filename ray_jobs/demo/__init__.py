@@ -1,0 +1,1 @@
+"""`ecre demo`: the whole workflow, on a bundled sample."""

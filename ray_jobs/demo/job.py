@@ -1,0 +1,77 @@
+"""Train both extractors on the sample, and apply them to a corpus that they have not seen."""
+
+import json
+import logging
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from ecre_models.errors import InputError
+from ecre_models.registry import TASKS
+from ray_jobs import cluster, parquet, workers
+from ray_jobs.config import Layer
+from ray_jobs.demo.findings import describe
+from ray_jobs.extraction.job import extract
+from ray_jobs.extraction.settings import ExtractSettings
+from ray_jobs.storage import Location
+from ray_jobs.training.job import train
+from ray_jobs.training.settings import train_settings
+
+log = logging.getLogger(__name__)
+_SAMPLE = Location.parse(Path(__file__).with_name("sample"))
+_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_TRAINING = {
+    "emotion-cause": {"epochs": 3, "batch_size": 8},
+    "relations": {"epochs": 8, "batch_size": 8, "patience": 8},
+}
+
+
+def demo(folder: Location, layers: Sequence[Layer]) -> str:
+    """`layers` are changes to the training settings, for both tasks."""
+    recipes = {
+        task: [Layer("the demo", {"encoder": {"name": _ENCODER}, "training": training}), *layers]
+        for task, training in _TRAINING.items()
+    }
+    compute, *_ = [train_settings(TASKS[t], "default", recipes[t]).compute for t in recipes]
+    if not cluster.has_cluster():
+        workers.check_fits_here(compute)
+    _claim(folder)
+
+    corpus, output = folder / "corpus", folder / "output"
+    rows = [json.loads(line) for line in (_SAMPLE / "corpus.jsonl").read().splitlines()]
+    models = {task: folder / "models" / task for task in recipes}
+    with cluster.connect():
+        for task, model in models.items():
+            data = _SAMPLE / task / "train.jsonl", _SAMPLE / task / "valid.jsonl"
+            log.info("%s", train(TASKS[task], *data, model, layers=recipes[task], overwrite=True))
+        (corpus / "sample.parquet").write(parquet.encode(pa.Table.from_pylist(rows)))
+        settings = ExtractSettings(compute=compute, missing="keep")
+        log.info("%s", extract(corpus, output, list(models.values()), settings, replace=True))
+
+    again = [
+        "ecre",
+        "extract",
+        corpus,
+        output,
+        *(x for m in models.values() for x in ("--model", m)),
+    ]
+    return (
+        f"{describe(output, {row['id']: row['text'] for row in rows})}\n\n"
+        "These models only show the workflow. They learned from a few hundred short, model-written "
+        "and model-labelled texts, and will often be wrong on yours.\n"
+        f"The tables are in {output}. Add files to the corpus, and extract just those with:\n"
+        f"  {shlex.join(map(str, again))}"
+    )
+
+
+def _claim(folder: Location) -> None:
+    """The demo replaces its own earlier models and results, and nobody else's."""
+    folder.check_folder()
+    mark = folder / ".ecre-demo"
+    if not mark.exists():
+        for name in ("models", "corpus", "output"):
+            if (folder / name).exists():
+                raise InputError(f"{folder / name} is not the demo's; give the demo a new folder")
+        mark.write(b"")

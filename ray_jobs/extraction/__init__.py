@@ -1,0 +1,1 @@
+"""`ecre extract`: apply models to a corpus with Ray Data."""

@@ -1,0 +1,1 @@
+"""Reading users' files: Parquet or JSON Lines, one document a row."""

@@ -1,0 +1,1 @@
+"""What an OUTPUT holds, and what is left to do. Nothing here imports Ray."""

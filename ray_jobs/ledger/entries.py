@@ -1,0 +1,74 @@
+"""The stored format of the ledger. docs/formats.md describes it.
+
+Stored ledgers must open for ever: a new field's default has to keep today's meaning.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Self
+
+from ecre_models.settings import Settings
+
+FORMAT_VERSION = 1
+
+
+class Slice(Settings):
+    """Rows `start` up to `stop` of one version of an input file, which has `file_rows` in all."""
+
+    file: str
+    version: str
+    file_rows: int
+    start: int
+    stop: int
+
+    @property
+    def rows(self) -> int:
+        return self.stop - self.start
+
+
+class Setup(Settings):
+    """All that decides a task's results for a row, apart from the release."""
+
+    model: str
+    text_column: str
+    id_column: str
+
+
+class Counts(Settings):
+    ok: int = 0
+    skipped: int = 0
+    rejected: int = 0
+    findings: int = 0
+
+    @classmethod
+    def total(cls, parts: Iterable[Self]) -> Self:
+        sums: Counter[str] = Counter()
+        for counts in parts:
+            sums.update(counts.model_dump())
+        return cls(**sums)
+
+
+class Part(Settings):
+    """One task's results for some slices: a file in the task's table, and one in `documents/`."""
+
+    name: str
+    task: str
+    setup: Setup
+    results_version: int
+    hardware: str
+    slices: list[Slice]
+    files: list[str]
+    counts: Counts
+
+
+class Entry(Settings):
+    """One atomic change. A run's first entry changes nothing, and claims the OUTPUT for it."""
+
+    format_version: int = FORMAT_VERSION
+    run_id: str
+    time: datetime
+    release: str
+    root: str
+    added: list[Part] = []
+    retired: list[str] = []

@@ -1,0 +1,39 @@
+"""The output tables' schemas, derived from the tasks' result records."""
+
+from typing import get_args
+
+import pyarrow as pa
+
+from ecre_models.records import Record
+from ecre_models.registry import TASKS
+
+DOCUMENTS = "documents"
+_TYPES: dict[object, pa.DataType] = {str: pa.string(), int: pa.int32(), float: pa.float32()}
+_SOURCE = {
+    "doc_id": pa.string(),
+    "source_file": pa.string(),
+    "source_row": pa.int64(),
+    "model": pa.string(),
+}
+
+
+class DocumentRow(Record):
+    task: str
+    status: str
+    reason: str | None
+    findings: int
+    run_id: str
+
+
+def _schema(record: type[Record]) -> pa.Schema:
+    columns = {
+        name: _TYPES[(get_args(field.annotation) or [field.annotation])[0]]
+        for name, field in record.model_fields.items()
+    }
+    return pa.schema(_SOURCE | columns)
+
+
+SCHEMAS: dict[str, pa.Schema] = {
+    DOCUMENTS: _schema(DocumentRow),
+    **{task.table: _schema(task.finding_type) for task in TASKS.values()},
+}

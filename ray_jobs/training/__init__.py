@@ -1,0 +1,1 @@
+"""`ecre train`: data-parallel fine-tuning with Ray Train."""

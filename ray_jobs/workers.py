@@ -1,0 +1,112 @@
+"""How many workers a job gets, and what each one holds."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import ray
+from ray._private.utils import get_num_cpus
+from ray.exceptions import GetTimeoutError
+from ray.util.placement_group import placement_group, remove_placement_group
+
+from ecre_models.errors import InputError
+from ray_jobs.config import Compute
+from ray_jobs.errors import RunFailed
+
+if TYPE_CHECKING:
+    from ecre_models.hardware import Hardware
+
+log = logging.getLogger(__name__)
+
+
+class Machine(NamedTuple):
+    cpus: int
+    gpus: int
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int
+    threads: int
+    on_gpu: bool
+    compute: Compute
+
+    def __str__(self) -> str:
+        each = "1 GPU" if self.on_gpu else f"{self.threads} CPU thread{'s' * (self.threads > 1)}"
+        return f"{self.count} × {each}"
+
+    @property
+    def resources(self) -> dict[str, float]:
+        return {"CPU": self.threads, "GPU": 1} if self.on_gpu else {"CPU": self.threads}
+
+    def fitting(self, machines: Sequence[Machine]) -> int:
+        """How many such workers the machines can hold."""
+        return sum(
+            min(cpus // self.threads, gpus if self.on_gpu else cpus) for cpus, gpus in machines
+        )
+
+    def pin(self) -> Hardware:
+        """Called in a worker. Ray has shown it its own GPU, and has given torch one thread."""
+        import torch
+
+        from ecre_models.hardware import Hardware
+
+        torch.set_num_threads(self.threads)
+        precision, batch_tokens = self.compute.precision, self.compute.batch_tokens
+        return Hardware.choose("gpu" if self.on_gpu else "cpu", precision, batch_tokens)
+
+
+def this_machine() -> Machine:
+    """Counts only the GPUs that the installed torch can use."""
+    import torch
+
+    return Machine(max(1, int(get_num_cpus())), torch.cuda.device_count())
+
+
+def choose(compute: Compute, machines: Sequence[Machine], most_threads: int) -> Workers:
+    """Every GPU, or else every CPU, in workers of up to `most_threads`, unless told otherwise."""
+    has_gpus = any(machine.gpus for machine in machines)
+    on_gpu = compute.device == "gpu" or (compute.device == "auto" and has_gpus)
+    widest = 1 if on_gpu else min(most_threads, max(machine.cpus for machine in machines)) or 1
+    for threads in [compute.threads] if compute.threads else range(widest, 0, -1):
+        room = Workers(1, threads, on_gpu, compute).fitting(machines)
+        if room >= (compute.workers or 1):
+            break
+    return Workers(compute.workers or max(room, 1), threads, on_gpu, compute)
+
+
+def check_fits_here(compute: Compute) -> None:
+    machine = this_machine()
+    workers = choose(compute, [machine], most_threads=1)
+    if workers.fitting([machine]) < workers.count:
+        cure = "--device cpu" if workers.on_gpu and not machine.gpus else "fewer workers or threads"
+        raise InputError(
+            f"{workers} is more than this machine has ({machine.cpus} CPUs, {machine.gpus} GPUs "
+            f"that torch can use). Ask for {cure}, or set RAY_ADDRESS to a cluster"
+        )
+
+
+def cluster_machines() -> list[Machine]:
+    resources = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return [Machine(int(r.get("CPU", 0)), int(r.get("GPU", 0))) for r in resources]
+
+
+def wait_for(workers: Workers, count: int) -> None:
+    """Give a cluster's autoscaler time to make room for `count` workers, but not for ever."""
+    if workers.fitting(cluster_machines()) >= count:
+        return
+    seconds = workers.compute.wait_seconds
+    log.info("Waiting up to %d s for the cluster to grow", seconds)
+    group = placement_group([workers.resources] * count)
+    try:
+        ray.get(group.ready(), timeout=seconds)
+    except GetTimeoutError:
+        raise RunFailed(
+            f"the cluster had no room for {workers} within {seconds} s; "
+            "ask for less, add nodes, or raise `compute.wait_seconds`"
+        ) from None
+    finally:
+        remove_placement_group(group)

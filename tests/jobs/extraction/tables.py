@@ -1,0 +1,45 @@
+"""Compare an OUTPUT with what its models give with no Ray and no ledger."""
+
+import duckdb
+import pytest
+
+import ecre_models
+from ray_jobs.ledger.journal import Journal
+from ray_jobs.storage import Location
+
+
+def read(output, table, hive=False):
+    source = duckdb.read_parquet(f"{output}/{table}/**/*.parquet", hive_partitioning=hive)
+    return source.to_arrow_table().to_pylist()
+
+
+def assert_exact(output, files, models):
+    """`files` has each input file's rows."""
+    sources = [(name, n, row) for name, rows in files.items() for n, row in enumerate(rows)]
+    documents = read(output, "documents")
+    assert len(documents) == len(sources) * len(models)
+    for model in map(ecre_models.load, models):
+        results = model.extract([{"text": row["text"]} for *_, row in sources])
+        expected_findings, expected_documents = [], []
+        for (name, n, row), result in zip(sources, results, strict=True):
+            origin = {
+                "doc_id": str(row.get("id", f"{name}:{n}")),
+                "source_file": name,
+                "source_row": n,
+            }
+            expected_findings += [origin | finding.model_dump() for finding in result.findings]
+            outcome = {"status": result.status, "reason": result.reason}
+            expected_documents.append(origin | outcome | {"findings": len(result.findings)})
+        _assert_same(read(output, model.task.table), expected_findings)
+        _assert_same([d for d in documents if d["task"] == model.task.name], expected_documents)
+    stored = {name for name in Location.parse(output).files() if not name.startswith("_ledger/")}
+    assert stored == Journal(Location.parse(output)).state.result_files()
+
+
+def _assert_same(rows, expected):
+    def place(row):
+        return row["source_file"], row["source_row"]
+
+    assert len(rows) == len(expected)
+    for row, wanted in zip(sorted(rows, key=place), sorted(expected, key=place), strict=True):
+        assert {column: row[column] for column in wanted} == pytest.approx(wanted, abs=1e-4)

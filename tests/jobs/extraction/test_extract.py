@@ -1,0 +1,144 @@
+"""`ecre extract` on a real Ray."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import ray
+
+from ecre_models.metrics import Score
+from ray_jobs.extraction.stages import MAX_ATTEMPTS
+from ray_jobs.ledger.journal import Journal
+from ray_jobs.storage import Location, open_model
+from tests import tiny
+from tests.jobs.extraction.tables import assert_exact, read
+
+pytestmark = pytest.mark.usefixtures("ray_up")
+FP32 = ["--set", "compute.precision=fp32"]
+
+
+def test_both_models_run_in_one_pass(ecre, tmp_path, emotion_model, relation_model):
+    odd_rows = [{"text": None}, {"text": "她很高兴"}, {"text": "tea", "pairs": "never read"}]
+    files = {
+        "day=1/model=x/big": tiny.corpus(40),
+        "day=1/model=x/empty.parquet": [],
+        "day=2/model=y/a b [1].jsonl": [*odd_rows, {"id": 7, "text": "she was glad"}],
+        "day=2/model=y/twice.parquet": tiny.corpus(2) * 2,
+    }
+    for name, rows in files.items():
+        tiny.write(tmp_path / "in" / name, rows, row_group_size=7)
+    models = ["--model", emotion_model, "--model", relation_model]
+    output, options = tmp_path / "out", ["--workers", 2, "--set", "unit_rows=9", *FP32]
+    result = ecre("extract", tmp_path / "in", output, *models, *options)
+
+    assert result.code == 0, result.err
+    assert "rows: 46 ok, 2 skipped, 0 rejected" in result.out
+    assert_exact(output, files, [emotion_model, relation_model])
+    for table, model in [("pairs", emotion_model), ("relations", relation_model)]:
+        rows = read(output, table, hive=True)
+        assert {(row["day"], row["input_model"]) for row in rows} == {(1, "x"), (2, "y")}
+        assert {row["model"] for row in rows} == {open_model(Location.parse(model)).hash}
+    parts = Journal(Location.parse(output)).state.parts.values()
+    assert {part.hardware.partition(",")[0] for part in parts} == {"CPU (1 thread)"}
+
+
+def test_written_rows_score_what_evaluate_reports(ecre, tmp_path, emotion_model, relation_model):
+    stories, dialogues = (tiny.labelled(task, 30) for task in ("emotion-cause", "relations"))
+    tiny.write(tmp_path / "in/stories.parquet", stories)
+    tiny.write(tmp_path / "in/dialogues.parquet", dialogues)
+    models = ["--model", emotion_model, "--model", relation_model]
+    assert ecre("extract", tmp_path / "in", tmp_path / "out", *models, *FP32).code == 0
+
+    def check(model, file, table, columns, gold):
+        rows = [row for row in read(tmp_path / "out", table) if row["source_file"] == file]
+        score = Score.of({tuple(row[c] for c in ["source_row", *columns]) for row in rows}, gold)
+        report = json.loads(ecre("evaluate", model, tmp_path / "in" / file, "--json", *FP32).out)
+        assert score.correct > 0
+        assert (report["scores"][table]["f1"], len(rows)) == (score.f1, score.predicted)
+
+    pairs = {(n, *pair.values()) for n, row in enumerate(stories) for pair in row["pairs"]}
+    check(emotion_model, "stories.parquet", "pairs", ["emotion_index", "cause_index"], pairs)
+    triples = {
+        (n, "Guest", "Host", label)
+        for n, row in enumerate(dialogues)
+        for label in row["relations"][0]["labels"]
+    }
+    columns = ["subject", "object", "relation"]
+    check(relation_model, "dialogues.parquet", "relations", columns, triples)
+
+
+def test_a_table_with_no_rows_has_its_schema(ecre, tmp_path, emotion_model):
+    tiny.write(tmp_path / "in.jsonl", [{"text": "tea", "emotions": []}])
+    assert (
+        ecre("extract", tmp_path / "in.jsonl", tmp_path / "out", "--model", emotion_model).code == 0
+    )
+    table = pq.read_table(tmp_path / "out/pairs")
+    assert len(table) == 0
+    types = [table.schema.field(n).type for n in ("source_row", "cause_end", "category", "score")]
+    assert types == [pa.int64(), pa.int32(), pa.string(), pa.float32()]
+
+
+@pytest.mark.parametrize("kills", [1, MAX_ATTEMPTS])
+def test_a_killed_replica_is_replaced_but_not_for_ever(ecre, tmp_path, emotion_model, kills):
+    rows = [{"text": "she was glad, " + "the bus left, " * 1500}] * 4
+    tiny.write(tmp_path / "in/a.jsonl", rows)
+    killed = []
+
+    def kill():
+        deadline = time.monotonic() + 200
+        while len(killed) < kills and time.monotonic() < deadline:
+            if list(tmp_path.glob(f"out/_staging/*.attempt{len(killed)}")):
+                children = psutil.Process().children(recursive=True)
+                [replica] = [p for p in children if "MapWorker" in " ".join(_command(p))]
+                replica.kill()
+                killed.append(replica)
+            time.sleep(0.01)
+
+    killer = threading.Thread(target=kill)
+    killer.start()
+    options = ["--model", emotion_model, "--set", "unit_rows=1000", *FP32]
+    result = ecre("extract", tmp_path / "in", tmp_path / "out", *options)
+    killer.join()
+    assert len(killed) == kills
+    if kills < MAX_ATTEMPTS:
+        assert result.code == 0, result.err
+        assert_exact(tmp_path / "out", {"a.jsonl": rows}, [emotion_model])
+    else:
+        assert (result.code, "died 4 times on the rows from a.jsonl" in result.err) == (1, True)
+
+
+def _command(process):
+    try:
+        return process.cmdline()
+    except psutil.Error:
+        return []
+
+
+def test_a_cluster_that_does_not_grow_is_not_awaited_for_ever(ecre, tmp_path, emotion_model):
+    tiny.write(tmp_path / "in.jsonl", tiny.corpus(1))
+    options = ["--set", "compute.threads=9999", "--set", "compute.wait_seconds=1"]
+    result = ecre(
+        "extract", tmp_path / "in.jsonl", tmp_path / "out", "--model", emotion_model, *options
+    )
+    assert (result.code, "no room" in result.err) == (1, True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_ray_address_joins_a_cluster_and_leaves_it_running(tmp_path, relation_model):
+    files = {"a.parquet": tiny.corpus(4)}
+    corpus = tiny.write(tmp_path / "a.parquet", files["a.parquet"])
+    command = ["extract", corpus, tmp_path / "out", "--model", relation_model, *FP32]
+    address = {"RAY_ADDRESS": ray.get_runtime_context().gcs_address}
+    jobs = len(ray._private.state.jobs())
+    subprocess.run(
+        [sys.executable, "-m", "ray_jobs", *command], env=os.environ | address, check=True
+    )
+    assert len(ray._private.state.jobs()) == jobs + 1
+    assert_exact(tmp_path / "out", files, [relation_model])

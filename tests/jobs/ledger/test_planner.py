@@ -1,0 +1,90 @@
+from collections import Counter
+from datetime import UTC, datetime
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ray_jobs.ledger import planner
+from ray_jobs.ledger.entries import Counts, Entry, Part, Setup
+from ray_jobs.ledger.state import State
+
+SETUP = Setup(model="m", text_column="text", id_column="id")
+FILES = ["a", "b", "day=1/c", "day=1/x/d", "day=2/e"]
+sizes = st.dictionaries(st.sampled_from(FILES), st.tuples(st.integers(0, 30), st.integers(0, 9000)))
+
+
+def goal_of(files, tasks, version="1", **options):
+    return planner.Goal(dict.fromkeys(files, version), dict.fromkeys(tasks, SETUP), **options)
+
+
+def commit(state, units, results_version=1):
+    for unit in units:
+        parts = [
+            Part(
+                name=f"{state.entries}{task}",
+                task=task,
+                setup=SETUP,
+                results_version=results_version,
+                hardware="",
+                slices=unit.slices,
+                files=[],
+                counts=Counts(),
+            )
+            for task in unit.tasks
+        ]
+        state.apply(Entry(run_id="", time=datetime.now(UTC), release="", root="/", added=parts))
+
+
+@given(sizes, st.data())
+def test_any_series_of_partial_runs_covers_each_row_once(sizes, data):
+    state = State()
+    for is_last in (False, False, True):
+        tasks = "xy" if is_last else data.draw(st.sampled_from(["x", "y", "xy"]))
+        goal, unit_rows = goal_of(sizes, tasks), data.draw(st.integers(1, 40))
+        limit = None if is_last else data.draw(st.none() | st.integers(1, 50))
+        left = {file: sizes[file] for file in planner.unfinished(state, goal)}
+        units = planner.plan(state, goal, left, unit_rows, limit)
+        assert limit is None or sum(unit.rows for unit in units) <= limit
+        for unit in units:
+            assert unit.rows <= unit_rows
+            assert len({planner.partition_of(piece.file) for piece in unit.slices}) == 1
+        commit(state, [unit for unit in units if is_last or data.draw(st.booleans())])
+
+    covered = Counter(
+        (part.task, piece.file, row)
+        for part in state.parts.values()
+        for piece in part.slices
+        for row in range(piece.start, piece.stop)
+    )
+    rows = [(t, file, row) for t in "xy" for file, (n, _) in sizes.items() for row in range(n)]
+    assert covered == Counter(rows)
+    assert planner.unfinished(state, goal) == []
+
+
+def test_small_files_share_a_unit_and_long_rows_count_for_more():
+    sizes = {"a": (2, 10), "b": (3, 10), "day=1/c": (4, 4500)}
+    units = planner.plan(State(), goal_of(sizes, "x"), sizes, unit_rows=6)
+    assert [[(s.file, s.start, s.stop) for s in unit.slices] for unit in units] == [
+        [("a", 0, 2), ("b", 0, 3)],
+        [("day=1/c", 0, 2)],
+        [("day=1/c", 2, 4)],
+    ]
+
+
+def test_old_rows_go_only_when_all_the_new_ones_are_in():
+    state, sizes = State(), {"a": (4, 1)}
+    commit(state, planner.plan(state, goal_of(sizes, "x"), sizes, 10))
+    changed = goal_of(sizes, "x", version="2")
+    assert planner.plan(state, changed, sizes, 2, limit=3) == []
+    first, second = planner.plan(state, changed, sizes, 2)
+    commit(state, [first])
+    assert planner.replaced(state, changed, sizes) == {}
+    commit(state, [second])
+    assert planner.replaced(state, changed, sizes) == {"0x": {"a"}}
+
+
+def test_an_older_releases_rows_are_redone_only_on_request():
+    state, sizes = State(), {"a": (4, 1)}
+    commit(state, planner.plan(state, goal_of(sizes, "x"), sizes, 10), results_version=0)
+    assert planner.unfinished(state, goal_of(sizes, "x")) == []
+    assert planner.unfinished(state, goal_of(sizes, "x", redo_old_releases=True)) == ["a"]

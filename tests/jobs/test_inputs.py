@@ -1,0 +1,75 @@
+import gzip
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ecre_models.errors import InputError, Rejected
+from ray_jobs.inputs.columns import Columns
+from ray_jobs.inputs.formats import open_rows
+from ray_jobs.inputs.listing import list_files
+from ray_jobs.storage import Location
+from tests import tiny
+
+ROWS = [{"id": n, "text": f"茶 {n}\u2028"} for n in range(23)]
+
+
+def rows_of(path, start=0, stop=99):
+    return list(open_rows(Location.parse(path)).rows({"id", "text", "turns"}, start, stop))
+
+
+@pytest.fixture(scope="module", params=["rows.jsonl", "part-0000"])
+def file(request, tmp_path_factory):
+    rows = [row | {"pairs": [1]} for row in ROWS]
+    return tiny.write(tmp_path_factory.mktemp("rows") / request.param, rows, row_group_size=5)
+
+
+@given(st.integers(0, len(ROWS)), st.integers(0, len(ROWS)))
+def test_any_range_of_rows_can_be_read_and_only_the_columns_asked_for(file, start, stop):
+    start, stop = sorted((start, stop))
+    assert rows_of(file, start, stop) == ROWS[start:stop]
+
+
+def test_json_lines_as_windows_saves_them(tmp_path):
+    lines = "\r\n\r\n".join(json.dumps(row, ensure_ascii=False) for row in ROWS)
+    (tmp_path / "a.JSONL.gz").write_bytes(gzip.compress(lines.encode("utf-8-sig")))
+    assert rows_of(tmp_path / "a.JSONL.gz") == ROWS
+
+
+@pytest.mark.parametrize(
+    "kind", [pa.large_string(), pa.string_view(), pa.dictionary(pa.int32(), pa.string())]
+)
+def test_each_kind_of_parquet_string(tmp_path, kind):
+    table = pa.Table.from_pylist(ROWS, pa.schema({"id": pa.int16(), "text": kind}))
+    pq.write_table(table, tmp_path / "a.parquet")
+    assert rows_of(tmp_path / "a.parquet") == ROWS
+
+
+def test_a_broken_line_is_one_rejected_row(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "a"}\n{"text": \n[1]\n{"text": "b"}\n')
+    assert list(map(type, rows_of(tmp_path / "a.jsonl"))) == [dict, Rejected, Rejected, dict]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.jsonl", '{"text": "é"}'.encode("utf-16"), "not UTF-8"),
+        ("a.json", b'[{"text": "a"}]', "one object on each line"),
+        ("a.jsonl.gz", gzip.compress(b'{"text": "a"}')[:-9], "damaged"),
+        ("a.csv", b"id,text\n1,a\n", "cannot be read as Parquet"),
+    ],
+)
+def test_an_unreadable_file_is_named_with_the_cause(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name}.*{message}"):
+        Columns().inspect(Location.parse(tmp_path / name), [])
+
+
+def test_a_listing_follows_links_and_leaves_out_bookkeeping(tmp_path):
+    for name in ["_SUCCESS", ".a.crc", "_temporary/a", "_day=1/a [1]", "../elsewhere/b"]:
+        tiny.write(tmp_path / "in" / name, ROWS)
+    (tmp_path / "in/linked").symlink_to(tmp_path / "elsewhere")
+    assert list(list_files(Location.parse(tmp_path / "in"))[1]) == ["_day=1/a [1]", "linked/b"]

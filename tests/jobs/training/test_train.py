@@ -1,0 +1,88 @@
+"""`ecre train` on a real Ray."""
+
+import json
+import re
+import shutil
+
+import pytest
+import safetensors.torch
+import torch
+
+from tests import tiny
+
+pytestmark = pytest.mark.usefixtures("ray_up")
+
+
+@pytest.fixture
+def train(ecre, encoder, tmp_path):
+    def run(task, model, *settings, rows=200, options=()):
+        data = tiny.write(tmp_path / "train.parquet", tiny.labelled(task, rows))
+        valid = tiny.write(tmp_path / "valid.parquet", tiny.labelled(task, 31, seed=1))
+        assignments = [word for setting in settings for word in ("--set", setting)]
+        paths = [data, tmp_path / model, "--valid", valid, "--encoder", encoder]
+        return ecre("train", task, *paths, *assignments, *options)
+
+    return run
+
+
+@pytest.mark.parametrize("task", ["emotion-cause", "relations"])
+def test_it_learns_stops_early_and_keeps_the_best(train, ecre, tmp_path, relation_model, task):
+    shutil.copytree(relation_model, tmp_path / "model")
+    (tmp_path / "model/notes.txt").write_text("mine")
+    settings = ["training.learning_rate=3e-3", "training.epochs=20", "training.patience=2"]
+    result = train(
+        task, "model", *settings, "compute.threads=1", options=["--overwrite", "--workers", 1]
+    )
+
+    assert result.code == 0, result.err
+    history = [float(f1) for f1 in re.findall(r"epoch \d+: validation F1 ([\d.]+)", result.err)]
+    assert max(history) > 90
+    assert len(history) == history.index(max(history)) + 3 < 20
+    assert f"(epoch {len(history) - 2})" in result.out
+    report = json.loads(
+        ecre("evaluate", tmp_path / "model", tmp_path / "valid.parquet", "--json").out
+    )
+    assert next(iter(report["scores"].values()))["f1"] == pytest.approx(max(history), abs=0.01)
+    assert {path.name for path in tmp_path.iterdir()} == {"model", "train.parquet", "valid.parquet"}
+    assert (tmp_path / "model/notes.txt").read_text() == "mine"
+    assert f"F1 {max(history):.2f}" in (tmp_path / "model/README.md").read_text()
+    if task == "relations":
+        labels = json.loads((tmp_path / "model/ecre.json").read_text())["labels"]
+        assert sorted(labels) == ["child_of", "works_for"]
+
+
+def test_two_workers_give_what_one_gives(train, tmp_path, encoder):
+    """The last batch has one sequence, so one worker has no share of it."""
+    settings = ["encoder.dropout=0", "compute.precision=fp32", "training.epochs=2"]
+    settings += ["training.batch_size=5", "compute.batch_tokens=50", "training.learning_rate=1e-3"]
+    weights, reports = [], []
+    for count in (1, 2):
+        result = train("relations", f"m{count}", *settings, rows=21, options=["--workers", count])
+        assert result.code == 0, result.err
+        weights.append(safetensors.torch.load_file(tmp_path / f"m{count}/model.safetensors"))
+        reports.append(re.findall("epoch .*", result.err))
+    assert reports[0] == reports[1]
+    start = tiny.untrained_model("relations", encoder).network.state_dict()
+    name = "encoder.model.encoder.layer.0.output.dense.weight"
+    assert (weights[0][name] - start[name]).abs().max() > 1e-3
+    # A key's bias has no true gradient, so Adam magnifies its rounding noise.
+    for name in [name for name in start if not name.endswith("key.bias")]:
+        torch.testing.assert_close(weights[0][name], weights[1][name], atol=1e-4, rtol=0)
+
+
+def test_the_paper_recipe_trains_in_mixed_precision(train, tmp_path):
+    settings = ["training.epochs=0.5", "compute.precision=bf16"]
+    result = train("emotion-cause", "model", *settings, rows=12, options=["--recipe", "paper"])
+    assert result.code == 0, result.err
+    assert "bf16" in (tmp_path / "model/README.md").read_text()
+    weights = safetensors.torch.load_file(tmp_path / "model/model.safetensors")
+    assert {tensor.dtype for tensor in weights.values()} == {torch.float32}
+
+
+def test_a_failed_run_leaves_the_old_model_alone(train, tmp_path, relation_model):
+    before = tiny.snapshot(shutil.copytree(relation_model, tmp_path / "model"))
+    settings = ["training.learning_rate=1e30", "training.epochs=1"]
+    result = train("relations", "model", *settings, rows=30, options=["--overwrite"])
+    assert (result.code, "training failed" in result.err) == (1, True)
+    assert tiny.snapshot(tmp_path / "model") == before
+    assert not list(tmp_path.glob("model.*"))

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+MINIO := .venv/minio/bin/minio
+
+.PHONY: demo test lint install
+
+demo: install
+	$(BIN)/ecre demo
+
+test: install $(MINIO) lint
+	PATH="$(abspath $(dir $(MINIO))):$$PATH" $(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# The S3 tests need a real server, and skip if there is neither `minio` nor `micromamba`.
+$(MINIO):
+	if command -v micromamba >/dev/null && ! command -v minio >/dev/null; then \
+	  micromamba create --yes --quiet --prefix "$(abspath .venv/minio)" --channel conda-forge minio-server; \
+	fi

@@ -18,7 +18,7 @@ class RefinementGate(nn.Module):
     def __init__(self, width: int, label_count: int, confidence: float, tries: int) -> None:
         super().__init__()
         self.classifier = nn.Linear(2 * width, label_count)
-        self.refine = nn.Linear(width, width)
+        self.refine = nn.Linear(width, width).requires_grad_(tries > 0)
         self.confidence = confidence
         self.tries = tries
         # Start from "about one label a pair", so that the first steps are not spent on that.

@@ -43,10 +43,12 @@ def extract(
     if slices:
         with cluster.connect():
             _run(found, settings, summary)
-    elif found.dropped or _replaced(found) or leftovers(found.journal):
+    elif found.dropped or found.goal.lost or _replaced(found) or leftovers(found.journal):
         _claim(found)
 
     if left := planner.unfinished(state, found.goal):
+        if settings.limit is None:
+            raise RunFailed(f"{summary}\n{left[0]} is not finished; run the same command again")
         summary.notes.append(f"--limit left rows for a later run, beginning in {left[0]}")
     for task in sorted(planner.behind(state, found.goal)):
         summary.notes.append(f"{task} still holds results of older versions; run its model too")
@@ -69,6 +71,8 @@ def _claim(found: Survey) -> Writer:
     """Take over the OUTPUT, and finish whatever an earlier run left half done."""
     writer = Writer(found.journal, str(found.root))
     writer.sweep()
+    if found.goal.lost:
+        writer.commit([], retired=sorted(found.goal.lost))
     writer.retire(planner.holding(found.journal.state, found.dropped))
     writer.retire(_replaced(found))
     return writer

@@ -9,7 +9,7 @@ from ecre_models.errors import InputError
 from ray_jobs.extraction.settings import ExtractSettings
 from ray_jobs.inputs.columns import Size
 from ray_jobs.inputs.listing import list_files
-from ray_jobs.ledger import planner
+from ray_jobs.ledger import layout, planner
 from ray_jobs.ledger.entries import Setup
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.storage import Location, is_hidden, open_model
@@ -42,10 +42,9 @@ def survey(
     }
     journal = _open_output(corpus, output)
     root, versions = _list_below_root(corpus, journal)
-    if not replace:
-        _check_setups(journal, setups)
     dropped = _vanished(corpus, root, versions, journal, settings)
-    goal = planner.Goal(versions, setups, redo_old_releases=replace)
+    lost = _check_parts(journal, setups, {*versions, *dropped}, replace)
+    goal = planner.Goal(versions, setups, redo_old_releases=replace, lost=lost)
 
     files = planner.unfinished(journal.state, goal)
     extra = [column for _, c in checkpoints.values() for column in c.task_type.input_columns]
@@ -97,14 +96,30 @@ def _prefix(location: Location, root: Location) -> str:
     return f"{location.path.removeprefix(root.path)}/".lstrip("/")
 
 
-def _check_setups(journal: Journal, setups: dict[str, Setup]) -> None:
+def _check_parts(
+    journal: Journal, setups: dict[str, Setup], in_reach: set[str], replace: bool
+) -> set[str]:
+    """Refuse stored results that must be redone, unless they may and can be. Gives lost ones."""
+    output, lost = journal.output, set()
+    stored = layout.stored_files(output)
     for part in journal.state.parts.values():
-        if part.setup != (setup := setups.get(part.task, part.setup)):
+        if missing := [file for file in part.files if file not in stored]:
+            lost.add(part.name)
+            problem = f"{output / missing[0]} is in the ledger, and is gone"
+        elif part.setup != (setup := setups.get(part.task, part.setup)):
             name, old = next((name, old) for name, old in part.setup if old != getattr(setup, name))
+            was = f"{name.replace('_', ' ')} {old}, not {getattr(setup, name)}"
+            problem = f"{output} holds {part.task} results with {was}"
+        else:
+            continue
+        if not replace:
+            raise InputError(f"{problem}; give another OUTPUT, or --replace to redo those rows")
+        if beyond := [piece.file for piece in part.slices if piece.file not in in_reach]:
             raise InputError(
-                f"{journal.output} holds {part.task} results with {name.replace('_', ' ')} {old}, "
-                f"not {getattr(setup, name)}; give another OUTPUT, or --replace to redo them"
+                f"{problem}, and --replace cannot redo {beyond[0]}, which INPUT does not hold; "
+                "give the whole INPUT, or --missing drop"
             )
+    return lost
 
 
 def _vanished(

@@ -14,7 +14,8 @@ from ray_jobs.storage import Location
 
 _SAMPLE_ROWS = 64
 _FIELDS: dict[str, TypeAdapter[Any]] = {
-    name: TypeAdapter(get_type_hints(Document)[name]) for name in Document.model_fields
+    name: TypeAdapter(get_type_hints(Document, include_extras=True)[name])
+    for name in Document.model_fields
 }
 _EXPECTED = {
     "text": "strings",
@@ -73,7 +74,7 @@ class Columns(Settings):
         sample = reader.rows({self.id, *fields.values()}, 0, min(rows, _SAMPLE_ROWS))
         numbered = [(n, row) for n, row in enumerate(sample) if isinstance(row, dict)]
         for field, column in [*fields.items(), (None, self.id)]:
-            values = [(n, row[column]) for n, row in numbered if row.get(column) is not None]
+            values = [(n, row[column]) for n, row in numbered if row.get(column) not in (None, [])]
             if values and all(_is_mistyped(field, value) for _, value in values):
                 expected = _EXPECTED[field] if field else "strings or integers"
                 raise InputError(

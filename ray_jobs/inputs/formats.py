@@ -52,9 +52,10 @@ class ParquetFile:
         with self.location.open() as stream:
             try:
                 yield pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-            except (pa.ArrowException, UnicodeDecodeError) as error:
+            except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+                cause = " ".join(str(error).split())
                 raise InputError(
-                    f"{self.location} cannot be read as Parquet ({error}). Mend it or move it "
+                    f"{self.location} cannot be read as Parquet ({cause}). Mend it or move it "
                     "away; if it is JSON Lines, end its name in .jsonl"
                 ) from None
 

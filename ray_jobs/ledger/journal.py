@@ -14,6 +14,9 @@ from ray_jobs.storage import Location
 class Overtaken(RunFailed):
     """Another run has added an entry, so this run never can again."""
 
+    def __init__(self, output: Location) -> None:
+        super().__init__(f"another run has taken over {output}; run one at a time")
+
 
 class Journal:
     def __init__(self, output: Location) -> None:
@@ -32,11 +35,12 @@ class Journal:
         except FileExistsError:
             # A write that was retried can lose the race to its own first attempt.
             if file.read() != content:
-                raise Overtaken(
-                    f"another run has taken over {self.output}, and goes on from what this one "
-                    "committed; run one at a time"
-                ) from None
+                raise Overtaken(self.output) from None
         self.state.apply(entry)
+
+    def check_is_latest(self) -> None:
+        if self._file(self.state.entries + 1).exists():
+            raise Overtaken(self.output)
 
     def _file(self, number: int) -> Location:
         return self._folder / f"{number:012}.json"

@@ -46,3 +46,9 @@ def staged(output: Location, file: str) -> Location:
     """Where a result file waits for its commit. A glob for `*.parquet` does not find it there."""
     table, name = file.partition("/")[0], posixpath.basename(file).removesuffix(".parquet")
     return output / STAGING / f"{name}.{table}"
+
+
+def stored_files(output: Location) -> set[str]:
+    """What the tables and staging really hold."""
+    folders = (*SCHEMAS, STAGING)
+    return {f"{folder}/{name}" for folder in folders for name in (output / folder).files()}

@@ -1,7 +1,7 @@
 """Pure functions from a listing and the ledger to the work that is left."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -21,10 +21,13 @@ class Goal:
     versions: Mapping[str, str]
     setups: Mapping[str, Setup]
     redo_old_releases: bool = False
+    lost: Set[str] = frozenset()
+    """The parts whose files were deleted behind the ledger's back."""
 
     def keeps(self, part: Part, piece: Slice) -> bool:
         return (
             piece.version == self.versions[piece.file]
+            and part.name not in self.lost
             and part.setup == self.setups[part.task]
             and (part.results_version >= RESULTS_VERSION or not self.redo_old_releases)
         )
@@ -117,12 +120,23 @@ class _Results(NamedTuple):
 
 def _results(state: State, goal: Goal, file: str, task: str) -> _Results:
     results = _Results([], [])
+    by_release: dict[int, list[tuple[Part, Slice]]] = defaultdict(list)
     for part, piece in state.results_of(file):
         if part.task == task and goal.keeps(part, piece):
-            results.kept.append(piece)
+            by_release[part.results_version].append((part, piece))
         elif part.task == task:
             results.stale.append(part.name)
+    # Once a --replace has begun to redo an older release's rows, any later run finishes the file.
+    for _, found in sorted(by_release.items(), reverse=True):
+        if any(_overlap(piece, newer) for _, piece in found for newer in results.kept):
+            results.stale.extend(part.name for part, _ in found)
+        else:
+            results.kept.extend(piece for _, piece in found)
     return results
+
+
+def _overlap(one: Slice, other: Slice) -> bool:
+    return one == other or max(one.start, other.start) < min(one.stop, other.stop)
 
 
 def _is_whole(slices: Sequence[Slice]) -> bool:

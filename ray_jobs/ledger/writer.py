@@ -17,7 +17,6 @@ from ray_jobs.ledger import layout
 from ray_jobs.ledger.entries import Counts, Entry, Part
 from ray_jobs.ledger.journal import Journal, Overtaken
 from ray_jobs.storage import Location
-from ray_jobs.tables import SCHEMAS
 
 
 def stage(output: Location, files: Sequence[str], tables: Sequence[pa.Table]) -> Counts:
@@ -31,15 +30,8 @@ def stage(output: Location, files: Sequence[str], tables: Sequence[pa.Table]) ->
 
 def leftovers(journal: Journal) -> list[str]:
     """The files of ecre's own that no entry lists, from runs up to the journal's last."""
-    output, state = journal.output, journal.state
-    listed = state.result_files()
-    claims = {
-        file: layout.claim_of(file)
-        for folder in (*SCHEMAS, layout.STAGING)
-        for name in (output / folder).files()
-        if (file := f"{folder}/{name}") not in listed
-    }
-    return [file for file, claim in claims.items() if claim and claim <= state.entries]
+    unlisted = layout.stored_files(journal.output) - journal.state.result_files()
+    return [f for f in unlisted if (claim := layout.claim_of(f)) and claim <= journal.state.entries]
 
 
 class Writer:
@@ -62,8 +54,9 @@ class Writer:
             for file in files:
                 layout.staged(self.output, file).move_to(self.output / file)
             self._append(parts, retired)
-        except Overtaken:
+        except (Overtaken, FileNotFoundError):  # The other run may have swept our staged files.
             self._delete(files)
+            self._journal.check_is_latest()
             raise
         self._delete(obsolete)
 

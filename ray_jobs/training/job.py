@@ -3,6 +3,7 @@
 import logging
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from tempfile import TemporaryDirectory
 
@@ -81,8 +82,7 @@ def train(
             )
             best, f1, epoch = fit(assignment, examples, held_out, scratch)
         _check_destination(model, overwrite)
-        for name in (CARD, *MODEL_FILES, MANIFEST):
-            (best / name).move_to(model / name)
+        _publish(best, scratch / "final", model)
     except BaseException:
         _keep_only_a_checkpoint(scratch)
         raise
@@ -117,10 +117,22 @@ def _starting_model(
         )
 
 
+def _publish(checkpoint: Location, draft: Location, model: Location) -> None:
+    """Copy first, so that the checkpoint stays whole and MODEL changes in a moment."""
+    names = (CARD, *MODEL_FILES, MANIFEST)
+    for name in names:
+        (draft / name).write((checkpoint / name).read())
+    for name in names:
+        (draft / name).move_to(model / name)
+
+
 def _keep_only_a_checkpoint(scratch: Location) -> None:
     """After a failure, spare the hours that the best checkpoint so far stands for."""
-    (scratch / "start").delete_folder()
-    if kept := [name for name in scratch.files() if name.endswith(f"/{MANIFEST}")]:
-        log.warning("The best model so far is kept in %s", (scratch / kept[-1]).parent)
-    else:
-        scratch.delete_folder()
+    for name in ("start", "final"):
+        (scratch / name).delete_folder()
+    for name in reversed([name for name in scratch.files() if name.endswith(f"/{MANIFEST}")]):
+        with suppress(InputError):  # The newest may have been cut short.
+            open_model((scratch / name).parent).verify()
+            log.warning("The best model so far is kept in %s", (scratch / name).parent)
+            return
+    scratch.delete_folder()

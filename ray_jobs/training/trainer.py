@@ -2,7 +2,6 @@
 
 import logging
 import pickle
-import signal
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,13 +22,18 @@ from ray_jobs.training.rendezvous import OneMachineConfig
 log = logging.getLogger(__name__)
 
 
+class _InterruptibleTrainer(TorchTrainer):
+    def _register_sigint_handler(self, controller: object) -> None:
+        """Ray's handler would stay for good, and turn Ctrl-C into exit code 0 or 1."""
+
+
 def fit(
     assignment: Assignment, train: Sequence[object], valid: Sequence[object], scratch: Location
 ) -> tuple[Location, float, int]:
     """The best checkpoint, with its validation F1 and its epoch."""
     team = assignment.workers
-    with _progress() as messages, _interruptible():
-        trainer = TorchTrainer(
+    with _progress() as messages:
+        trainer = _InterruptibleTrainer(
             partial(train_worker, assignment, messages),
             datasets={"train": _dataset(train), "valid": _dataset(valid)},
             # Each worker takes its share of every batch. Ray's own split would drop the rows that
@@ -80,16 +84,3 @@ def _progress() -> Iterator[Queue]:
         messages.put(None)
         thread.join()
         messages.shutdown()
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Ray Train takes over Ctrl-C for good, and would report it as success."""
-    handler = signal.getsignal(signal.SIGINT)
-    try:
-        yield
-    except SystemExit as stop:
-        raise (KeyboardInterrupt() if stop.code == 0 else stop) from None
-    finally:
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, handler)

@@ -29,6 +29,7 @@ def folder(tmp_path, monkeypatch, encoder, emotion_model):
         "body.parquet": [{"body": "tea", "key": 1.5}],
         "numbers.parquet": [{"text": 5, "pairs": []}],
         "flat.parquet": [{"clauses": "tea", "pairs": []}],
+        "moods.parquet": [{"text": "tea", "emotions": e} for e in ([], ["joy"])],
         "corpus/a.parquet": tiny.corpus(2),
     }
     for name, rows in files.items():
@@ -63,6 +64,7 @@ def folder(tmp_path, monkeypatch, encoder, emotion_model):
         (EXTRACT.format("nowhere"), ["no file or folder", "nowhere"]),
         (EXTRACT.format("body.parquet"), ["body.parquet has no column `text`", "--text-column"]),
         (EXTRACT.format("numbers.parquet"), ["numbers.parquet, row 0", "must hold strings"]),
+        (EXTRACT.format("moods.parquet"), ["moods.parquet, row 1", "lists of integers"]),
         (EXTRACT.format("corpus --id-column key"), ["no column `key`"]),
         (EXTRACT.format("body.parquet --text-column body --id-column key"), ["`key` must hold"]),
         (EXTRACT.format("corpus --model emotion"), ["both emotion-cause models"]),

@@ -117,6 +117,32 @@ def test_another_model_needs_replace(extract, corpus, output, encoder, tmp_path)
     assert_exact(output, corpus.files, [other])
 
 
+def test_a_replacement_never_leaves_two_models(extract, corpus, output, encoder, tmp_path):
+    extract()
+    corpus.remove("a.parquet")
+    other = tiny.save(tiny.talkative("emotion-cause", encoder, seed=1), tmp_path / "other")
+    refused = extract("--replace", "--missing", "keep", model=other)
+    assert (refused.code, "cannot redo a.parquet" in refused.err) == (2, True)
+    assert extract("--replace", "--missing", "drop", model=other).code == 0
+    assert_exact(output, corpus.files, [other])
+
+
+def test_a_deleted_table_is_noticed_and_can_be_redone(extract, corpus, output, emotion_model):
+    extract()
+    shutil.rmtree(output / "pairs")
+    refused = extract()
+    assert (refused.code, "is gone" in refused.err) == (2, True)
+    assert extract("--replace").code == 0
+    assert_exact(output, corpus.files, [emotion_model])
+
+
+def test_a_unit_that_goes_astray_fails_the_run(extract, monkeypatch):
+    real = job.run_units
+    monkeypatch.setattr(job, "run_units", lambda run, units, team: real(run, units[:-1], team))
+    result = extract()
+    assert (result.code, "c.parquet is not finished" in result.err) == (1, True)
+
+
 def test_a_vanished_file_needs_a_decision(extract, corpus, output, emotion_model):
     extract()
     before = tiny.snapshot(output)
@@ -151,16 +177,22 @@ def test_a_run_with_no_ok_row_fails(extract, corpus):
     assert (result.code, "han script" in result.err) == (1, True)
 
 
-@pytest.mark.parametrize("intrusion", ["another run", "a changed file", "a changed model"])
+@pytest.mark.parametrize(
+    "intrusion", ["another run", "its sweep", "a changed file", "a changed model"]
+)
 def test_a_run_that_is_disturbed_fails_and_the_next_is_exact(
     extract, corpus, output, emotion_model, encoder, tmp_path, monkeypatch, intrusion
 ):
     model, real = shutil.copytree(emotion_model, tmp_path / "model"), job.run_units
 
     def disturbed(run, units, team):
-        if intrusion == "another run":
-            Writer(Journal(Location.parse(output)), str(corpus.folder))
-        elif intrusion == "a changed file":
+        if intrusion in ("another run", "its sweep"):
+            staged = list(real(run, units, team))
+            other = Writer(Journal(Location.parse(output)), str(corpus.folder))
+            if intrusion == "its sweep":
+                other.sweep()
+            return staged
+        if intrusion == "a changed file":
             corpus.put("c.parquet", tiny.corpus(6, seed=7))
         else:
             tiny.save(tiny.talkative("emotion-cause", encoder, seed=1), model)
@@ -170,7 +202,7 @@ def test_a_run_that_is_disturbed_fails_and_the_next_is_exact(
         patch.setattr(job, "run_units", disturbed)
         result = extract(model=model)
     assert result.code == 1
-    assert ("taken over" if intrusion == "another run" else "changed during the run") in result.err
+    assert ("changed during the run" if "changed" in intrusion else "taken over") in result.err
     listed = Journal(Location.parse(output)).state.result_files()
     assert {str(path.relative_to(output)) for path in output.rglob("*.parquet")} == listed
     assert extract(model=model).code == 0

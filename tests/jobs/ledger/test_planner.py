@@ -88,3 +88,14 @@ def test_an_older_releases_rows_are_redone_only_on_request():
     commit(state, planner.plan(state, goal_of(sizes, "x"), sizes, 10), results_version=0)
     assert planner.unfinished(state, goal_of(sizes, "x")) == []
     assert planner.unfinished(state, goal_of(sizes, "x", redo_old_releases=True)) == ["a"]
+
+
+def test_any_run_finishes_a_file_whose_redoing_was_interrupted():
+    state, sizes = State(), {"a": (4, 1)}
+    goal, redo = goal_of(sizes, "x"), goal_of(sizes, "x", redo_old_releases=True)
+    commit(state, planner.plan(state, goal, sizes, 10), results_version=0)
+    first, second = planner.plan(state, redo, sizes, 2)
+    commit(state, [first])
+    assert planner.plan(state, goal, sizes, 2) == [second]
+    commit(state, [second])
+    assert planner.replaced(state, goal, sizes) == {"0x": {"a"}}

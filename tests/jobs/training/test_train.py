@@ -55,6 +55,7 @@ def test_two_workers_give_what_one_gives(train, tmp_path, encoder):
     """The last batch has one sequence, so one worker has no share of it."""
     settings = ["encoder.dropout=0", "compute.precision=fp32", "training.epochs=2"]
     settings += ["training.batch_size=5", "compute.batch_tokens=50", "training.learning_rate=1e-3"]
+    settings += ["method.gate_tries=0"]
     weights, reports = [], []
     for count in (1, 2):
         result = train("relations", f"m{count}", *settings, rows=21, options=["--workers", count])

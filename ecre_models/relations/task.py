@@ -158,7 +158,8 @@ class Relations(Task[Method, Passage, Relation]):
 def _speaker(segment: Segment, encoding: Encoding) -> Speaker:
     if not (name := segment.speaker):
         return Speaker(None, 0)
-    return Speaker(name, sum(start <= len(name) for start, _ in encoding.offsets))
+    end = segment.text.find(name) + len(name)
+    return Speaker(name, sum(start <= end for start, _ in encoding.offsets))
 
 
 def _relation(

@@ -1,44 +1,97 @@
 """Cut Chinese or English prose into clauses, at punctuation."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import regex
 from pydantic import Field
 
 from ecre_models.records import Span
 from ecre_models.settings import Settings
 
-_ABBREVIATION = r"\b(?:Mrs?|Ms|Dr|Prof|St|Jr|Sr|vs|e\.g|i\.e|[A-HJ-Z])"
+_ABBREVIATION = (
+    r"\b(?:Mrs?|Ms|Dr|Prof|St|Jr|Sr|Inc|Ltd|vs|e\.g|i\.e|[A-HJ-Z]|[ap]\.m(?=\.[ ][a-z]))"
+)
+_URL = r"(?:https?://|www\.)[!-~]*[A-Za-z0-9/=_]"
 _EDGE = r"""\s"“”„«»「」『』\p{Cf}"""
 _TRIMMED = regex.compile(rf"[^{_EDGE}'‘’](?:.*[^{_EDGE}])?", regex.DOTALL)
 _SAYS_SOMETHING = regex.compile(r"[^\p{P}\s]")
+_HAN = regex.compile(r"\p{Han}")
+_LINE = regex.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
+# Where to cut a stretch with no punctuation, best first.
+_WEAK_BOUNDARIES = [
+    regex.compile(pattern)
+    for pattern in (
+        r"\n",
+        r"[ ](?=(?:because|but|so|and|when|which|then)[ ])|(?=因为|但是|所以|然后)",
+        r"[\s、]",
+        r"(?<=[^\u200d])(?=\p{L})",
+    )
+]
 
 
 class Splitter(Settings):
     marks: str = Field(default="，。！？；：…", min_length=1)
-    """These always end a clause."""
+    """These end a clause anywhere but in a clock time."""
 
     ascii_marks: str = Field(default=",.!?;:", min_length=1)
     """These end one only at the end of a word, which spares `3.5`, `10:30` and URLs."""
 
+    longest: int = Field(default=240, ge=20)
+    """A wider clause is cut further. A Chinese character counts twice."""
+
     def split(self, text: str) -> list[Span]:
         """The span of each clause, without the punctuation, spaces and quotes around it."""
-        spans, start = [], 0
-        for stop, resume in [*(m.span() for m in self._boundary().finditer(text)), (len(text), 0)]:
-            clause = _TRIMMED.search(text, start, stop)
-            if clause and _SAYS_SOMETHING.search(clause.group()):
-                spans.append(clause.span())
-            start = resume
+        cuts = sorted([*(m.span() for m in self._boundary().finditer(text)), *_line_ends(text)])
+        spans = []
+        for (_, start), (stop, _) in pairwise([(0, 0), *cuts, (len(text), len(text))]):
+            for part in self._shortened(text, start, stop):
+                clause = _TRIMMED.search(text, *part)
+                if clause and _SAYS_SOMETHING.search(clause.group()):
+                    spans.append(clause.span())
         return spans
 
     def _boundary(self) -> regex.Pattern[str]:
         marks, ascii_marks = regex.escape(self.marks), regex.escape(self.ascii_marks)
         return regex.compile(
             rf"""
-              [{marks}]+
+              {_URL} (*SKIP)(*FAIL)
+            | (?!(?<=\d)：\d\d) [{marks}]+
             | (?<![{ascii_marks}]) (?!(?<={_ABBREVIATION})\.)
-              [{ascii_marks}]++ ['’)\]]*+ (?=[\s"”\p{{Han}}]|$)
+              [{ascii_marks}]++ ['’)\]]*+ (?=[\s"”\p{{Han}}\p{{So}}]|$)
             | (?<=\p{{Han}}) [{ascii_marks}]+
-            | \n[^\S\n]*\n            # a blank line; one line break may only be a hard wrap,
-            | (?<=\p{{Han}}) \r?\n    # but Chinese is seldom wrapped
+            | (?<=\p{{L}}{{2}}) (?![.:]) [{ascii_marks}]+ (?=\p{{L}})    # a space left out
+            | (?<=\p{{L}}) \.{{3,}}
+            | (?<=\S{{4}}\p{{Han}}) [ \u3000]+ (?=\p{{Han}}\S{{4}})    # Chinese phrases, not words
             """,
             regex.VERBOSE,
         )
+
+    def _shortened(self, text: str, start: int, stop: int) -> Iterator[Span]:
+        """Halve a long stretch at the best boundary near its middle, until it is short."""
+        if _width(text[start:stop]) > self.longest:
+            middle, reach = (start + stop) // 2, (stop - start) // 4
+            for boundary in _WEAK_BOUNDARIES:
+                places = [m.end() for m in boundary.finditer(text, middle - reach, middle + reach)]
+                if places:
+                    cut = min(places, key=lambda place: abs(place - middle))
+                    yield from self._shortened(text, start, cut)
+                    yield from self._shortened(text, cut, stop)
+                    return
+        yield start, stop
+
+
+def _line_ends(text: str) -> list[Span]:
+    """The ends of the lines that the writer ended, and not those of hard wrapping.
+
+    Wrapped text has lines of 40 to 120 columns, and a wrapped line is nearly as wide as the widest.
+    """
+    lines = [(line.end(), _width(line.group().rstrip())) for line in _LINE.finditer(text)]
+    widths = sorted(width for _, width in lines if width) or [0]
+    usual = widths[len(widths) * 9 // 10]
+    wrapped = 40 <= usual <= 120
+    return [(end, end) for end, width in lines if not wrapped or width < 0.7 * usual]
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else len(text) + len(_HAN.findall(text))

@@ -1,31 +1,86 @@
 """Read a text of `Name: words` lines as a dialogue."""
 
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
 import regex
 
-_WORD = r"""[^\s:："“”!?;，。！？；]{1,24}"""
-# A name is up to six words. The lookaheads keep out URLs and clock times.
-_LABEL = regex.compile(rf"({_WORD}(?: {_WORD}){{0,5}}) ?[:：](?!//)(?!(?<=\d.)\d\d)")
+_TIME = (
+    r"(?:\d{1,4}[./-]\d\d?[./-]\d{1,4},?[ ])?\d\d?(?::\d\d){1,2}(?:[.,]\d+)?(?:\s?[AaPp][Mm]\b)?"
+)
+_STAMP = rf"[\[(（【]?{_TIME}(?:[ ]?(?:-->|-|–)[ ]?{_TIME})?[\])）】]?"
+_WORD = r"""[^\s:："“”!?;，。！？；]{1,24}?"""
+_LABEL = regex.compile(
+    rf"""
+    \s*+ (?:{_STAMP}\s*(?:[-–]\s+)?)?+
+    (?P<name>{_WORD}(?:[ ]{_WORD}){{0,5}}?)
+    (?:[ ]?{_STAMP})?[ ]?[:：]
+    (?!//) (?!(?<=\d.)\d\d)    # no URL, and no clock time
+    """,
+    regex.VERBOSE,
+)
 _LINE = regex.compile(r"[^\s\ufeff](?:[^\r\n]*\S)?")
+# Headings, and prose that introduces a quotation.
+_NOT_A_NAME = regex.compile(
+    r"""
+      note|n\.?b\.?|p\.?s\.?|tip|hint|warning|caution|update|edit|example|summary|verdict|overall
+    | pros|cons|rating|title|subject|topic|date|time|place|location|source|from|to|cc|by
+    | attendees|present|agenda|(?:step|chapter|part|figure|table)[ ]\w+
+    | .*\b(?:said|says|asked|replied|wrote)
+    | 注意?|备注|提示|标题|主题|日期|时间|地点|来源|作者|(?:责任)?编辑|摘要|优点|缺点|总结|价格
+    | .+(?:说|说道|问道|答道|表示|认为|如下)
+    """,
+    regex.VERBOSE | regex.IGNORECASE,
+)
+
+
+class Turn(NamedTuple):
+    start: int
+    end: int
+    speaker: str | None
 
 
 def speaker_of(line: str) -> str | None:
-    label = _LABEL.match(line.lstrip())
-    return label.group(1) if label else None
+    label = _LABEL.match(line)
+    return label["name"] if label else None
 
 
-def read_transcript(text: str) -> list[tuple[int, int, str | None]]:
-    """(start, end, speaker) of each turn, or nothing if the text is prose.
+def read_transcript(text: str) -> list[Turn]:
+    """The turns, each from its name on, or nothing if the text is prose.
 
-    A transcript has two speakers or more, and a name on at least half of its lines. A line with
-    no name continues the turn before it, and lines before the first name are a turn of nobody's.
+    A line with no name continues the turn before it. Lines before the first name are nobody's.
     """
-    lines = [(*line.span(), speaker_of(line.group())) for line in _LINE.finditer(text)]
-    names = [speaker for _, _, speaker in lines if speaker]
-    if len(set(names)) < 2 or 2 * len(names) < len(lines):
+    lines = []
+    for line in _LINE.finditer(text):
+        label = _LABEL.match(text, *line.span())
+        if label and not _NOT_A_NAME.fullmatch(label["name"]):
+            lines.append(Turn(label.start("name"), line.end(), label["name"]))
+        else:
+            lines.append(Turn(*line.span(), None))
+    uses = Counter(line.speaker for line in lines)
+    if uses[None]:
+        # Among wrapped lines, a lone `as follows:` is the middle of a sentence.
+        lines = [
+            line._replace(speaker=None) if name and name[0].islower() and uses[name] == 1 else line
+            for line in lines
+            for name in [line.speaker]
+        ]
+    if not _is_dialogue([line.speaker for line in lines]):
         return []
-    turns: list[tuple[int, int, str | None]] = []
-    for start, end, speaker in lines:
-        if turns and not speaker:
-            start, _, speaker = turns.pop()
-        turns.append((start, end, speaker))
+    turns: list[Turn] = []
+    for line in lines:
+        if turns and not line.speaker:
+            turns[-1] = turns[-1]._replace(end=line.end)
+        else:
+            turns.append(line)
     return turns
+
+
+def _is_dialogue(speakers: Sequence[str | None]) -> bool:
+    """Two names on half of the lines, or on a tenth of them if someone speaks again."""
+    names = [name for name in speakers if name]
+    voices = len(set(names))
+    someone_returns = len(list(groupby(names))) > voices
+    return voices >= 2 and len(names) * (10 if someone_returns else 2) >= len(speakers)

@@ -79,6 +79,19 @@ def test_speakers_and_entities_are_the_candidates(task):
         read(task, text="The bus left.")
 
 
+def test_two_who_speak_at_once_are_not_a_third(task):
+    found = find(task, {"turns": ["Guest: tea", "Sales, Head of: no", "Guest and Host: tea"]})
+    assert {f.subject for f in found} == {"Guest", "Sales, Head of", "Host"}
+
+
+@given(st.lists(st.text("aé İß😀\u0301\u200d\u00a0\t[SEP]ﬁ", max_size=12), min_size=3, max_size=3))
+def test_offsets_are_exact_whatever_the_tokenizer_normalizes(task, noise):
+    text = "Host: {} the bus\nGuest: {} tea {} and the rest of it".format(*noise)
+    for f in find(task, {"text": text, "entities": ["tea", "the bus"]}):
+        assert text[f.subject_start : f.subject_end] == f.subject
+        assert text[f.object_start : f.object_end] == f.object
+
+
 def test_arguments_are_placed_at_whole_words(task):
     text = "😀\nSpeaker 10: a steam bath\nSpeaker 1: my TEAM"
     [f] = find(task, {"text": text, "entity_pairs": pairs(("Speaker 1", "team"))})

@@ -1,3 +1,4 @@
+import textwrap
 from itertools import pairwise
 
 import pytest
@@ -17,7 +18,12 @@ from ecre_models.text.clauses import Splitter
         ("It cost 1,200.50 at 10:30. Fine", ["It cost 1,200.50 at 10:30", "Fine"]),
         ("See https://example.org/a?b=1, then go.", ["See https://example.org/a?b=1", "then go"]),
         ("The Dr. came... So did I. Good", ["The Dr. came", "So did I", "Good"]),
-        ("a wrapped\r\nline\r\n\r\nnew one", ["a wrapped\r\nline", "new one"]),
+        ("A heading\r\na short line\r\n\r\nthe end", ["A heading", "a short line", "the end"]),
+        ("so good,really...I mean it!😀", ["so good", "really", "I mean it", "😀"]),
+        ("At 9 a.m. we met the U.S. team", ["At 9 a.m. we met the U.S. team"]),
+        ("见www.example.org/a,b;cd，10：30开会", ["见www.example.org/a,b;cd", "10：30开会"]),
+        ("球队赢得比赛 球迷非常高兴", ["球队赢得比赛", "球迷非常高兴"]),
+        ("球队 赢得 比赛", ["球队 赢得 比赛"]),
         ("\ufeff😀, ... !", ["😀"]),
         ("", []),
     ],
@@ -26,9 +32,34 @@ def test_examples(text, clauses):
     assert [text[start:end] for start, end in Splitter().split(text)] == clauses
 
 
+@pytest.mark.parametrize(
+    ("sentence", "width"),
+    [
+        ("The bus left the station at noon, and nobody waved it off. ", 70),
+        ("车在中午离开了车站，没有人送行。", 35),
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_hard_wrapping_changes_no_clause(sentence, width, newline):
+    def clauses(text):
+        return ["".join(text[start:end].split()) for start, end in Splitter().split(text)]
+
+    wrapped = newline.join(["Notice", *textwrap.wrap(sentence * 12, width)])
+    assert clauses(wrapped) == ["Notice", *clauses(sentence * 12)]
+
+
+def test_text_with_no_punctuation_is_cut_at_conjunctions_or_else_evenly():
+    text = "she was glad that the bus had come at last because she was cold " * 9
+    clauses = [text[start:end] for start, end in Splitter().split(text)]
+    assert len(clauses) > 2
+    assert all(len(clause) <= 240 for clause in clauses)
+    assert all(clause.startswith("because") for clause in clauses[1:])
+    assert {end - start for start, end in Splitter().split("好" * 800)} == {100}
+
+
 @given(st.text() | st.text("ab汉 \n\r,.，。\"'”1:…"))
 def test_clauses_are_ordered_and_lose_no_letter_or_digit(text):
-    spans = Splitter().split(text)
+    spans = Splitter(longest=20).split(text)
     assert all(0 <= start < end <= len(text) for start, end in spans)
     assert all(first[1] <= second[0] for first, second in pairwise(spans))
     kept = "".join(text[start:end] for start, end in spans)

@@ -1,0 +1,65 @@
+"""What raw text costs an emotion-cause model: splitting, and length.
+
+    python benchmarks/raw_text.py MODEL DATA
+
+DATA has Chinese `clauses` and `pairs`. They are joined back into prose with seeded punctuation.
+"""
+
+import random
+import sys
+import time
+import tracemalloc
+
+import ecre_models
+from ecre_models.evaluation import figures
+from ecre_models.records import Document
+from ecre_models.text.segments import clauses_of
+from ray_jobs.inputs.labelled import Labelled
+from ray_jobs.storage import Location
+
+
+def as_prose(document: Document, rng: random.Random) -> tuple[Document, list[tuple[int, int]]]:
+    """The document as `text` with span labels, and its clauses' spans."""
+    text, spans = "", []
+    for clause in document.clauses or []:
+        spans.append((len(text), len(text) + len(clause)))
+        text += clause + rng.choice(
+            ["，"] * 6 + ["。"] * 3 + ["！", "？", "；", "：“", "。”", "……"]
+        )
+    keys = ["emotion_start", "emotion_end", "cause_start", "cause_end"]
+    pairs = [
+        dict(zip(keys, spans[pair.emotion] + spans[pair.cause], strict=True))
+        for pair in document.pairs or []
+    ]
+    return Document.from_row({"text": text, "pairs": pairs}), spans
+
+
+def main(folder: str, data: str) -> None:
+    model, rng = ecre_models.load(folder), random.Random(0)
+    task = model.task
+    given = Labelled.read(Location.parse(data), type(task)).documents
+    prose, spans = zip(*(as_prose(document, rng) for document in given), strict=True)
+
+    recovered = sum(
+        len(set(wanted) & {(c.start, c.end) for c in clauses_of(document, task.method.splitter)})
+        for document, wanted in zip(prose, spans, strict=True)
+    )
+    print(f"clauses recovered: {recovered} of {sum(map(len, spans))}")
+    for name, documents in {"clauses": given, "prose": prose}.items():
+        findings = [result.findings for result in model.extract(documents)]
+        print(f"pair F1 from {name}: {figures(task, documents, findings)[0].model.f1:.2f}")
+
+    for count in (1, 10, 100):
+        text = "".join(document.content for document in prose[:count])
+        tracemalloc.start()
+        started = time.perf_counter()
+        model.extract([text])
+        seconds, (_, peak) = time.perf_counter() - started, tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        print(
+            f"one document of {len(text)} characters: {seconds:.2f} s, {peak >> 10} KiB of objects"
+        )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,73 @@
+"""What users stored with format 1 must open in every release. Never regenerate these files."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+import torch
+
+from ecre_models.extractor import Extractor
+from ecre_models.hardware import Hardware
+from ray_jobs import parquet
+from ray_jobs.ledger import planner
+from ray_jobs.ledger.journal import Journal
+from ray_jobs.ledger.writer import Writer, leftovers
+from ray_jobs.storage import Location, open_model
+from ray_jobs.tables import SCHEMAS
+
+STORED = Path(__file__).with_name("stored")
+
+
+def with_weights(stored, folder):
+    """The repository holds the weights' names and shapes. Their values come from a formula."""
+    shutil.copytree(stored, folder)
+    weights = {}
+    for n, (name, shape) in enumerate(json.loads((folder / "shapes.json").read_text()).items()):
+        steps = torch.arange(torch.Size(shape).numel()) + n
+        weights[name] = ((steps * steps * 37 + steps * 11) % 101 / 200 - 0.25).reshape(shape)
+        weights[name] += name.endswith(("LayerNorm.weight", "classifier.bias"))
+    content = safetensors.torch.save(weights)
+    (folder / "model.safetensors").write_bytes(content)
+    manifest = json.loads((folder / "ecre.json").read_text())
+    manifest["files"]["model.safetensors"] = hashlib.sha256(content).hexdigest()
+    (folder / "ecre.json").write_text(json.dumps(manifest))
+    return folder
+
+
+@pytest.mark.parametrize("task", ["emotion-cause", "relations"])
+def test_a_format_1_model_gives_the_same_findings(tmp_path, task):
+    folder = with_weights(STORED / f"{task}-1", tmp_path / "model")
+    model = Extractor.load(open_model(Location.parse(folder)), Hardware.choose("cpu", "fp32"))
+    case = json.loads((folder / "expected.json").read_text())
+    [result] = model.extract([case["row"]])
+    assert result.findings
+    expected = [pytest.approx(finding, abs=1e-4) for finding in case["findings"]]
+    assert [finding.model_dump() for finding in result.findings] == expected
+
+
+def test_a_format_1_models_hash_stays():
+    assert open_model(Location.parse(STORED / "relations-1")).hash == "7976143e26d1b023"
+
+
+def test_a_format_1_output_opens_whole_and_can_be_changed(tmp_path):
+    output = Location.parse(shutil.copytree(STORED / "output-1", tmp_path / "output"))
+    journal = Journal(output)
+    state = journal.state
+
+    def documents():
+        files = [file for file in state.result_files() if file.startswith("documents/")]
+        return sorted(row["doc_id"] for f in files for row in parquet.read(output / f).to_pylist())
+
+    assert documents() == sorted(["0-0", "0-1", "2-0", "2-1"] * 2)
+    for file in state.result_files():
+        assert parquet.read(output / file).schema == SCHEMAS[file.partition("/")[0]]
+    parts = state.parts.values()
+    versions = {piece.file: piece.version for part in parts for piece in part.slices}
+    goal = planner.Goal(versions, {part.task: part.setup for part in parts})
+    assert (planner.unfinished(state, goal), leftovers(journal)) == ([], [])
+
+    Writer(journal, state.root).retire(planner.holding(state, ["day=1/a.parquet"]))
+    assert documents() == sorted(["2-0", "2-1"] * 2)

@@ -16,6 +16,7 @@ from ray._private import node, ray_constants
 from ray_jobs.errors import RunFailed
 from ray_jobs.workers import this_machine
 
+_QUIET_CORE = {"RAY_BACKEND_LOG_LEVEL": "fatal"}
 _PRIVATE = "ECRE_PRIVATE_RAY"
 _PRIVATE_ENVIRONMENT = {
     _PRIVATE: "1",
@@ -42,6 +43,8 @@ def connect() -> Iterator[None]:
     """Ray is up inside this block. If it was up before, it stays up."""
     with ExitStack() as stack:
         if not ray.is_initialized():
+            # Ray's core prints an alarming, harmless error for every Ray Data actor pool.
+            stack.enter_context(patch.dict(os.environ, {**_QUIET_CORE, **os.environ}))
             stack.enter_context(_joined() if has_cluster() else _private())
             _quieten()
         yield

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import regex
 
 _TIME = (
-    r"(?:\d{1,4}[./-]\d\d?[./-]\d{1,4},?[ ])?\d\d?(?::\d\d){1,2}(?:[.,]\d+)?(?:\s?[AaPp][Mm]\b)?"
+    r"(?:\d{1,4}[./-]\d\d?[./-]\d{1,4},?\s)?\d\d?(?::\d\d){1,2}(?:[.,]\d+)?(?:\s?[AaPp][Mm]\b)?"
 )
 _STAMP = rf"[\[(（【]?{_TIME}(?:[ ]?(?:-->|-|–)[ ]?{_TIME})?[\])）】]?"
 _WORD = r"""[^\s:："“”!?;，。！？；]{1,24}?"""
 _LABEL = regex.compile(
     rf"""
     \s*+ (?:{_STAMP}\s*(?:[-–]\s+)?)?+
-    (?P<name>{_WORD}(?:[ ]{_WORD}){{0,5}}?)
-    (?:[ ]?{_STAMP})?[ ]?[:：]
+    (?P<name>{_WORD}(?:\p{{Zs}}{_WORD}){{0,5}}?)
+    (?:\p{{Zs}}*{_STAMP})?\p{{Zs}}?[:：]
     (?!//) (?!(?<=\d.)\d\d)    # no URL, and no clock time
     """,
     regex.VERBOSE,

@@ -117,5 +117,7 @@ def test_extraction_is_interrupted_then_killed_then_finished(tmp_path, emotion_m
     psutil.wait_procs(run.seen, timeout=90)
     assert run.survivors() == []
 
-    Watched(tmp_path, *command).assert_ends_cleanly(0)
+    run = Watched(tmp_path, *command)
+    run.assert_ends_cleanly(0)
+    assert "ray" not in run.log.read_text().replace(str(tmp_path), "").lower()
     assert_exact(output, {"a.parquet": rows}, [emotion_model])

@@ -52,7 +52,7 @@ def test_prose_is_no_transcript(text):
     ],
 )
 def test_timestamps_are_no_part_of_a_name(line):
-    names = ["Speaker 1", "Head of Sales", "主持人", "user_7"]
+    names = ["Speaker 1", "Head of\u00a0Sales", "主持人", "user_7"]
     found = turns(text="\n".join(line.format(name) for name in names))
     assert [speaker for speaker, _ in found] == names
     assert all(turn.startswith(speaker) for speaker, turn in found)

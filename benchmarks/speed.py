@@ -68,7 +68,9 @@ def ceiling(extractor: Extractor) -> float:
     """Tokens a second, if the encoder's linear layers ran at this machine's best and alone."""
     config, hardware = extractor.network.encoder.config, extractor.hardware
     width, inner = config.hidden_size, config.intermediate_size
-    tokens = torch.randn(max(hardware.batch_tokens, 2048), width).to(hardware.device, hardware.dtype)
+    tokens = torch.randn(max(hardware.batch_tokens, 2048), width).to(
+        hardware.device, hardware.dtype
+    )
     weight = torch.randn(inner, width).to(tokens)
     seconds = min(timed(lambda: (tokens @ weight.T)[0, 0].item()) for _ in range(30))
     products = config.num_hidden_layers * (4 * width * width + 2 * width * inner)

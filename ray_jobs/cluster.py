@@ -6,6 +6,7 @@ import secrets
 import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 from unittest.mock import patch
 
 import psutil
@@ -16,7 +17,6 @@ from ray._private import node, ray_constants
 from ray_jobs.errors import RunFailed
 from ray_jobs.workers import this_machine
 
-_QUIET_CORE = {"RAY_BACKEND_LOG_LEVEL": "fatal"}
 _PRIVATE = "ECRE_PRIVATE_RAY"
 _PRIVATE_ENVIRONMENT = {
     _PRIVATE: "1",
@@ -43,17 +43,14 @@ def connect() -> Iterator[None]:
     """Ray is up inside this block. If it was up before, it stays up."""
     with ExitStack() as stack:
         if not ray.is_initialized():
-            # Ray's core prints an alarming, harmless error for every Ray Data actor pool.
-            stack.enter_context(patch.dict(os.environ, {**_QUIET_CORE, **os.environ}))
             stack.enter_context(_joined() if has_cluster() else _private())
-            _quieten()
         yield
 
 
 @contextmanager
 def _joined() -> Iterator[None]:
     try:
-        ray.init(logging_level=logging.ERROR, log_to_driver=False)
+        _init()
     except ConnectionError as error:
         raise RunFailed(f"cannot join the cluster at RAY_ADDRESS: {error}") from None
     try:
@@ -75,13 +72,11 @@ def _private() -> Iterator[None]:
     ):
         try:
             try:
-                ray.init(
+                _init(
                     address="local",
                     num_cpus=machine.cpus,
                     num_gpus=machine.gpus,
                     include_dashboard=False,
-                    logging_level=logging.ERROR,
-                    log_to_driver=False,
                 )
             finally:
                 services = set(me.children()) - older
@@ -105,8 +100,18 @@ def _stop(services: set[psutil.Process]) -> None:
         psutil.wait_procs(processes, timeout=2)
 
 
-def _quieten() -> None:
-    """Ray's chatter stays in Ray's log files."""
+def _init(**options: Any) -> None:
+    """`ray.init`, with Ray's chatter kept off the terminal."""
+    # The core reports a harmless error for every actor pool, and then reports being told not to.
+    terminal = os.dup(2)
+    with open(os.devnull, "w") as nowhere, patch.dict(os.environ):
+        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
+        try:
+            os.dup2(nowhere.fileno(), 2)
+            ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+        finally:
+            os.dup2(terminal, 2)
+            os.close(terminal)
     ray.data.DataContext.get_current().enable_progress_bars = False
     for name in ("ray", "ray.data", "ray.train"):
         for handler in logging.getLogger(name).handlers:

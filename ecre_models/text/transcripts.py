@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-_TIME = (
-    r"(?:\d{1,4}[./-]\d\d?[./-]\d{1,4},?\s)?\d\d?(?::\d\d){1,2}(?:[.,]\d+)?(?:\s?[AaPp][Mm]\b)?"
-)
+_TIME = r"(?:\d{1,4}[./-]\d\d?[./-]\d{1,4},?\s)?\d\d?(?::\d\d){1,2}(?:[.,]\d+)?(?:\s?[AaPp][Mm]\b)?"
 _STAMP = rf"[\[(（【]?{_TIME}(?:[ ]?(?:-->|-|–)[ ]?{_TIME})?[\])）】]?"
 _WORD = r"""[^\s:："“”!?;，。！？；]{1,24}?"""
 _LABEL = regex.compile(

@@ -22,18 +22,19 @@ from ray_jobs.training.settings import train_settings
 log = logging.getLogger(__name__)
 _SAMPLE = Location.parse(Path(__file__).with_name("sample"))
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-_TRAINING = {
-    "emotion-cause": {"epochs": 3, "batch_size": 8},
-    "relations": {"epochs": 8, "batch_size": 8, "patience": 8},
+_SETTINGS = {
+    "emotion-cause": {"encoder": {"name": _ENCODER}, "training": {"epochs": 3, "batch_size": 8}},
+    # Which relation holds is learned at once, and its direction only after some eight epochs.
+    "relations": {
+        "encoder": {"name": _ENCODER, "dropout": 0},
+        "training": {"epochs": 14, "patience": 14, "batch_size": 8, "learning_rate": 3e-4},
+    },
 }
 
 
 def demo(folder: Location, layers: Sequence[Layer]) -> str:
     """`layers` are changes to the training settings, for both tasks."""
-    recipes = {
-        task: [Layer("the demo", {"encoder": {"name": _ENCODER}, "training": training}), *layers]
-        for task, training in _TRAINING.items()
-    }
+    recipes = {task: [Layer("the demo", values), *layers] for task, values in _SETTINGS.items()}
     compute, *_ = [train_settings(TASKS[t], "default", recipes[t]).compute for t in recipes]
     if not cluster.has_cluster():
         workers.check_fits_here(compute)

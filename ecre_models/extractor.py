@@ -50,8 +50,8 @@ class Extractor:
         self, texts: Iterable[str | Mapping[str, Any] | Document], threshold: float | None = None
     ) -> list[Result]:
         """One result for each text, or for each row in the input format."""
-        if isinstance(texts, str):
-            raise TypeError("extract() takes a list of texts; write extract([text])")
+        if isinstance(texts, str | Mapping) or hasattr(texts, "columns"):
+            raise TypeError("extract() takes a list of texts or rows, and not one, or a table")
         passages = []
         for row in ({"text": text} if isinstance(text, str) else text for text in texts):
             try:

@@ -98,8 +98,10 @@ def _explain(model: type[BaseModel], layers: Sequence[Layer], error: ValidationE
         return f"{source}: {first_problem(error)}"
     known = list(_keys(model))
     same_name = [name for name in known if name.endswith("." + written.rpartition(".")[2])]
-    nearest = (same_name or get_close_matches(written, known, n=1, cutoff=0))[0]
-    return f"{source}: there is no setting `{written}`; did you mean `{nearest}`?"
+    if nearest := same_name or get_close_matches(written, known, n=1):
+        return f"{source}: there is no setting `{written}`; did you mean `{nearest[0]}`?"
+    sections = ", ".join(f"`{name}`" for name in model.model_fields)
+    return f"{source}: this command has no setting `{written}`; it has {sections}"
 
 
 def _leaves(values: Mapping[str, Any]) -> Iterator[str]:

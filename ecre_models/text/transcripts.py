@@ -50,21 +50,12 @@ def read_transcript(text: str) -> list[Turn]:
 
     A line with no name continues the turn before it. Lines before the first name are nobody's.
     """
-    lines = []
-    for line in _LINE.finditer(text):
-        label = _LABEL.match(text, *line.span())
-        if label and not _NOT_A_NAME.fullmatch(label["name"]):
-            lines.append(Turn(label.start("name"), line.end(), label["name"]))
-        else:
-            lines.append(Turn(*line.span(), None))
+    lines = [_read_line(text, *match.span()) for match in _LINE.finditer(text)]
     uses = Counter(line.speaker for line in lines)
     if uses[None]:
         # Among wrapped lines, a lone `as follows:` is the middle of a sentence.
-        lines = [
-            line._replace(speaker=None) if name and name[0].islower() and uses[name] == 1 else line
-            for line in lines
-            for name in [line.speaker]
-        ]
+        strays = {name for name, count in uses.items() if name and name[0].islower() and count == 1}
+        lines = [line._replace(speaker=None) if line.speaker in strays else line for line in lines]
     if not _is_dialogue([line.speaker for line in lines]):
         return []
     turns: list[Turn] = []
@@ -74,6 +65,13 @@ def read_transcript(text: str) -> list[Turn]:
         else:
             turns.append(line)
     return turns
+
+
+def _read_line(text: str, start: int, end: int) -> Turn:
+    label = _LABEL.match(text, start, end)
+    if label and not _NOT_A_NAME.fullmatch(label["name"]):
+        return Turn(label.start("name"), end, label["name"])
+    return Turn(start, end, None)
 
 
 def _is_dialogue(speakers: Sequence[str | None]) -> bool:

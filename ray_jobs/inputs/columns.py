@@ -1,12 +1,14 @@
 """From a file's columns to a document's fields."""
 
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from difflib import get_close_matches
 from typing import Any, NamedTuple, get_type_hints
+from uuid import UUID
 
 from pydantic import TypeAdapter, ValidationError
 
-from ecre_models.errors import InputError, Rejected
+from ecre_models.errors import InputError, Rejected, first_problem
 from ecre_models.records import Document
 from ecre_models.settings import Settings
 from ray_jobs.inputs.formats import RawRow, open_rows
@@ -18,6 +20,7 @@ _FIELDS: dict[str, TypeAdapter[Any]] = {
     for name in Document.model_fields
 }
 _EXPECTED = {
+    "id": "strings, integers or UUIDs",
     "text": "strings",
     "clauses": "lists of strings",
     "turns": 'lists of {speaker, text} or of "Name: words"',
@@ -40,6 +43,7 @@ class Columns(Settings):
     """With another name than `text`, any `clauses` and `turns` columns are left unread."""
 
     id: str = "id"
+    """If it is set, the column must exist. An empty name means that there are no ids."""
 
     def of_fields(self, extra: Iterable[str]) -> dict[str, str]:
         """The column for each field to read: the words, and the `extra` ones."""
@@ -52,10 +56,12 @@ class Columns(Settings):
         return Document.from_row({f: row.get(c) for f, c in self.of_fields(extra).items()})
 
     def doc_id(self, row: RawRow) -> str | None:
-        value = row.get(self.id) if isinstance(row, dict) else None
-        if not _is_id(value):
-            raise Rejected(f"`{self.id}` is neither a string nor an integer")
-        return None if value is None else str(value)
+        value = row.get(self.id) if self.id and isinstance(row, dict) else None
+        if problem := _id_problem(value):
+            raise Rejected(f"`{self.id}`: {problem}")
+        return (
+            None if value is None else str(value if isinstance(value, str | UUID) else int(value))
+        )
 
     def inspect(self, file: Location, extra: Sequence[str], required: Sequence[str] = ()) -> Size:
         """Measure a file, and refuse it if a column is missing or has the wrong type throughout."""
@@ -66,39 +72,54 @@ class Columns(Settings):
         words = list(self.of_fields(()).values())
         if not set(words) & set(present):
             raise _missing(file, self.text, present, "Name the text's column with --text-column")
-        for column in [*required, *([self.id] if self.id != "id" else [])]:
-            if column not in present:
-                raise _missing(file, column, present, "Add it, or name another")
+        if self.id and "id" in self.model_fields_set and self.id not in present:
+            raise _missing(file, self.id, present, "Give --id-column one of those")
+        if absent := [column for column in required if column not in present]:
+            raise _missing(file, absent[0], present, "Add the labels, or check the task")
 
         fields = self.of_fields([*extra, *required])
         sample = reader.rows({self.id, *fields.values()}, 0, min(rows, _SAMPLE_ROWS))
         numbered = [(n, row) for n, row in enumerate(sample) if isinstance(row, dict)]
-        for field, column in [*fields.items(), (None, self.id)]:
-            values = [(n, row[column]) for n, row in numbered if row.get(column) not in (None, [])]
-            if values and all(_is_mistyped(field, value) for _, value in values):
-                expected = _EXPECTED[field] if field else "strings or integers"
+        for field, column in (fields | ({"id": self.id} if self.id else {})).items():
+            values = {n: row[column] for n, row in numbered if row.get(column) not in (None, [])}
+            problems = [(n, _type_problem(field, value)) for n, value in values.items()]
+            if problems and all(problem for _, problem in problems):
+                cure = (
+                    "name another with --id-column, or '' for none"
+                    if field == "id"
+                    else "rename it"
+                )
                 raise InputError(
-                    f"{file}, row {values[0][0]}: the column `{column}` must hold {expected}, "
-                    f"and this {type(values[0][1]).__name__} is not that. Convert or rename it"
+                    f"{file}, row {problems[0][0]}: the column `{column}` must hold "
+                    f"{_EXPECTED[field]} ({problems[0][1]}). Convert it, or {cure}"
                 )
         characters = sum(len(str(row.get(column))) for _, row in numbered for column in words)
         return Size(rows, characters // max(len(numbered), 1))
 
 
-def _is_id(value: object) -> bool:
-    if isinstance(value, str):
-        return not any("\ud800" <= character <= "\udfff" for character in value)
-    return value is None or type(value) is int
+def _id_problem(value: object) -> str | None:
+    """pandas turns integers into floats where one is missing, and Spark often writes decimals."""
+    match value:
+        case str():
+            fits = not any("\ud800" <= character <= "\udfff" for character in value)
+        case float():
+            fits = value.is_integer() and abs(value) < 2**53
+        case Decimal():
+            fits = value == int(value)
+        case _:
+            fits = value is None or type(value) in (int, UUID)
+    return None if fits else f"this {type(value).__name__} cannot be an id"
 
 
-def _is_mistyped(field: str | None, value: object) -> bool:
-    if field is None:
-        return not _is_id(value)
+def _type_problem(field: str, value: object) -> str | None:
+    if field == "id":
+        return _id_problem(value)
     try:
         _FIELDS[field].validate_python(value)
     except ValidationError as error:
-        return error.errors()[0]["type"].endswith(("_type", "_parsing", "missing"))
-    return False
+        if error.errors()[0]["type"].endswith(("_type", "_parsing", "missing")):
+            return first_problem(error)
+    return None
 
 
 def _missing(file: Location, column: str, present: list[str], cure: str) -> InputError:

@@ -30,11 +30,12 @@ class ParquetFile:
 
     def shape(self) -> Shape:
         with self._open() as file:
-            return Shape(file.metadata.num_rows, file.schema_arrow.names)
+            return Shape(file.metadata.num_rows, [*file.schema_arrow.names, *_counters(file)])
 
     def rows(self, columns: Collection[str], start: int, stop: int) -> Iterator[RawRow]:
         with self._open() as file:
             present = [name for name in file.schema_arrow.names if name in columns]
+            counters = {name: rule for name, rule in _counters(file).items() if name in columns}
             group, position = 0, 0
             while group < file.num_row_groups:
                 if position + (size := file.metadata.row_group(group).num_rows) > start:
@@ -42,7 +43,11 @@ class ParquetFile:
                 group, position = group + 1, position + size
             groups = range(group, file.num_row_groups)
             for batch in file.iter_batches(min(1024, max(stop - start, 1)), groups, present):
-                yield from batch[max(start - position, 0) : stop - position].to_pylist()
+                first = max(start, position)
+                for n, row in enumerate(
+                    batch[first - position : stop - position].to_pylist(), first
+                ):
+                    yield row | {name: numbers[n] for name, numbers in counters.items()}
                 position += len(batch)
                 if position >= stop:
                     return
@@ -89,6 +94,18 @@ class JsonLinesFile:
                 raise InputError(f"{self.location} is not UTF-8; save it as UTF-8") from None
             except (gzip.BadGzipFile, EOFError, zlib.error) as error:
                 raise InputError(f"{self.location} is damaged ({error}); copy it again") from None
+
+
+def _counters(file: pq.ParquetFile) -> dict[str, range]:
+    """pandas stores an index of evenly spaced integers as a rule, and not as a column."""
+    indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    rules = [index for index in indexes if isinstance(index, dict) and index["name"]]
+    counters = {rule["name"]: range(rule["start"], rule["stop"], rule["step"]) for rule in rules}
+    return {
+        name: numbers
+        for name, numbers in counters.items()
+        if len(numbers) == file.metadata.num_rows and name not in file.schema_arrow.names
+    }
 
 
 def _parse(line: str) -> RawRow:

@@ -44,8 +44,8 @@ def fit(
                 num_workers=team.count, use_gpu=team.on_gpu, resources_per_worker=team.resources
             ),
             run_config=RunConfig(
-                name=scratch.name,
-                storage_path=scratch.parent.path,
+                name="ecre-train",
+                storage_path=scratch.path,
                 storage_filesystem=PyFileSystem(FSSpecHandler(scratch.fs)),
                 checkpoint_config=CheckpointConfig(num_to_keep=1),
             ),

@@ -65,6 +65,7 @@ def folder(tmp_path, monkeypatch, encoder, emotion_model):
         (EXTRACT.format("body.parquet"), ["body.parquet has no column `text`", "--text-column"]),
         (EXTRACT.format("numbers.parquet"), ["numbers.parquet, row 0", "must hold strings"]),
         (EXTRACT.format("moods.parquet"), ["moods.parquet, row 1", "lists of integers"]),
+        (EXTRACT.format("good.jsonl --id-column id"), ["no column `id`"]),
         (EXTRACT.format("corpus --id-column key"), ["no column `key`"]),
         (EXTRACT.format("body.parquet --text-column body --id-column key"), ["`key` must hold"]),
         (EXTRACT.format("corpus --model emotion"), ["both emotion-cause models"]),

@@ -36,6 +36,7 @@ def test_the_paper_recipes_are_the_papers():
         ("layers=2", "did you mean `encoder.layers`"),
         ("method.gate_try=2", "did you mean `method.gate_tries`"),
         ("training.epochs=many", "--set: `training.epochs`: Input should be a valid number"),
+        ("unit_rows=5", "no setting `unit_rows`; it has `encoder`, `training`"),
         ("training.epochs", "key.sub=value"),
     ],
 )

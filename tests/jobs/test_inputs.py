@@ -1,6 +1,9 @@
 import gzip
 import json
+from decimal import Decimal
+from uuid import UUID
 
+import pandas
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -46,6 +49,26 @@ def test_each_kind_of_parquet_string(tmp_path, kind):
     table = pa.Table.from_pylist(ROWS, pa.schema({"id": pa.int16(), "text": kind}))
     pq.write_table(table, tmp_path / "a.parquet")
     assert rows_of(tmp_path / "a.parquet") == ROWS
+
+
+@pytest.mark.parametrize(
+    ("frame", "ids"),
+    [
+        (
+            pandas.DataFrame({"text": ["a", "b"]}, pandas.RangeIndex(7, 11, 2, name="id")),
+            ["7", "9"],
+        ),
+        (pandas.DataFrame({"text": ["a", "b"], "id": [7, None]}), ["7", None]),
+        (pandas.DataFrame({"text": ["a"], "id": [Decimal(7)]}), ["7"]),
+        (pandas.DataFrame({"text": ["a"], "id": [UUID(int=7)]}), [str(UUID(int=7))]),
+    ],
+)
+def test_ids_as_pandas_writes_them(tmp_path, frame, ids):
+    frame.to_parquet(tmp_path / "a")
+    assert Columns(id="id").inspect(Location.parse(tmp_path / "a"), []).rows == len(ids)
+    assert [Columns().doc_id(row) for row in rows_of(tmp_path / "a")] == ids
+    assert [Columns().doc_id(row) for row in rows_of(tmp_path / "a", start=1)] == ids[1:]
+    assert Columns(id="").doc_id(rows_of(tmp_path / "a")[0]) is None
 
 
 def test_a_broken_line_is_one_rejected_row(tmp_path):

@@ -1,3 +1,4 @@
+import pandas
 import pytest
 
 import ecre_models
@@ -23,9 +24,10 @@ def test_a_row_that_cannot_be_judged_has_a_reason(emotion_model, row, status, re
     assert reason in result.reason
 
 
-def test_one_string_is_not_taken_for_a_list_of_letters(emotion_model):
+@pytest.mark.parametrize("texts", ["tea", {"text": "tea"}, pandas.DataFrame({"text": ["tea"]})])
+def test_letters_and_column_names_are_not_taken_for_texts(emotion_model, texts):
     with pytest.raises(TypeError, match="list of texts"):
-        ecre_models.load(emotion_model).extract("she was glad")
+        ecre_models.load(emotion_model).extract(texts)
 
 
 def test_an_overflow_is_an_error_and_not_an_empty_result(emotion_model):

@@ -73,10 +73,10 @@ def test_two_workers_give_what_one_gives(train, tmp_path, encoder):
 
 def test_the_paper_recipe_trains_in_mixed_precision(train, tmp_path):
     settings = ["training.epochs=0.5", "compute.precision=bf16"]
-    result = train("emotion-cause", "model", *settings, rows=12, options=["--recipe", "paper"])
+    result = train("emotion-cause", "模型 [1]", *settings, rows=12, options=["--recipe", "paper"])
     assert result.code == 0, result.err
-    assert "bf16" in (tmp_path / "model/README.md").read_text()
-    weights = safetensors.torch.load_file(tmp_path / "model/model.safetensors")
+    assert "bf16" in (tmp_path / "模型 [1]/README.md").read_text()
+    weights = safetensors.torch.load_file(tmp_path / "模型 [1]/model.safetensors")
     assert {tensor.dtype for tensor in weights.values()} == {torch.float32}
 
 

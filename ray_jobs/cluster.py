@@ -12,7 +12,7 @@ from unittest.mock import patch
 import psutil
 import ray
 import ray.data
-from ray._private import node, ray_constants
+from ray._private import auto_init_hook, node, ray_constants
 
 from ray_jobs.errors import RunFailed
 from ray_jobs.workers import this_machine
@@ -102,6 +102,8 @@ def _stop(services: set[psutil.Process]) -> None:
 
 def _init(**options: Any) -> None:
     """`ray.init`, with Ray's chatter kept off the terminal."""
+    # A thread that called Ray after our shutdown would start another, with none of our safeguards.
+    auto_init_hook.enable_auto_connect = False
     # The core reports a harmless error for every actor pool, and then reports being told not to.
     terminal = os.dup(2)
     with open(os.devnull, "w") as nowhere, patch.dict(os.environ):

@@ -18,7 +18,6 @@ os.environ.update(
     AWS_ACCESS_KEY_ID="testing",
     AWS_SECRET_ACCESS_KEY="testing-secret",
     AWS_ENDPOINT_URL=f"http://127.0.0.1:{tiny.free_port()}",
-    RAY_ENABLE_AUTO_CONNECT="0",
 )
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ray_jobs import cluster, workers
 from ray_jobs.errors import RunFailed
@@ -63,8 +63,8 @@ def _plan(found: Survey, settings: ExtractSettings, unit_rows: int) -> list[plan
     return planner.plan(found.journal.state, found.goal, found.sizes, size, settings.limit)
 
 
-def _replaced(found: Survey) -> dict[str, set[str]]:
-    return planner.replaced(found.journal.state, found.goal, found.goal.versions)
+def _replaced(found: Survey, files: Iterable[str] | None = None) -> dict[str, set[str]]:
+    return planner.replaced(found.journal.state, found.goal, files or found.goal.versions)
 
 
 def _claim(found: Survey) -> Writer:
@@ -83,9 +83,8 @@ def _run(found: Survey, settings: ExtractSettings, summary: Summary) -> None:
     workers.wait_for(team, 1)
     # A replica queues two units, so a small corpus is cut finer, to reach every replica.
     fair_share = 1 + summary.planned_rows // (2 * team.count - 1)
-    units = _plan(
-        found, settings, min(fair_share, _GPU_UNIT_ROWS if team.on_gpu else _CPU_UNIT_ROWS)
-    )
+    usual = _GPU_UNIT_ROWS if team.on_gpu else _CPU_UNIT_ROWS
+    units = _plan(found, settings, min(fair_share, usual))
     log.info("Extracting %d rows on up to %s", summary.planned_rows, team)
 
     writer = _claim(found)
@@ -101,8 +100,7 @@ def _run(found: Survey, settings: ExtractSettings, summary: Summary) -> None:
     spoken = time.monotonic()
     for unit, parts, reasons in run_units(run, units, team):
         writer.commit(parts)
-        files = {piece.file for piece in unit.slices}
-        writer.retire(planner.replaced(found.journal.state, found.goal, files))
+        writer.retire(_replaced(found, {piece.file for piece in unit.slices}))
         summary.add(unit.rows, parts, reasons)
         if time.monotonic() - spoken > _SECONDS_BETWEEN_LINES:
             log.info("%d of %d rows committed", summary.rows, summary.planned_rows)

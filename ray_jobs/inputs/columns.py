@@ -59,9 +59,9 @@ class Columns(Settings):
         value = row.get(self.id) if self.id and isinstance(row, dict) else None
         if problem := _id_problem(value):
             raise Rejected(f"`{self.id}`: {problem}")
-        return (
-            None if value is None else str(value if isinstance(value, str | UUID) else int(value))
-        )
+        if value is None:
+            return None
+        return str(value if isinstance(value, str | UUID) else int(value))
 
     def inspect(self, file: Location, extra: Sequence[str], required: Sequence[str] = ()) -> Size:
         """Measure a file, and refuse it if a column is missing or has the wrong type throughout."""
@@ -84,11 +84,7 @@ class Columns(Settings):
             values = {n: row[column] for n, row in numbered if row.get(column) not in (None, [])}
             problems = [(n, _type_problem(field, value)) for n, value in values.items()]
             if problems and all(problem for _, problem in problems):
-                cure = (
-                    "name another with --id-column, or '' for none"
-                    if field == "id"
-                    else "rename it"
-                )
+                cure = "give --id-column another, or ''" if field == "id" else "rename it"
                 raise InputError(
                     f"{file}, row {problems[0][0]}: the column `{column}` must hold "
                     f"{_EXPECTED[field]} ({problems[0][1]}). Convert it, or {cure}"

@@ -13,7 +13,7 @@ import pytest
 
 import ecre_models
 from tests import tiny
-from tests.jobs.extraction.tables import assert_exact
+from tests.jobs.extraction.tables import FP32, assert_exact
 
 
 class Watched:
@@ -91,15 +91,7 @@ def test_an_error_in_a_worker(tmp_path, encoder):
 def test_extraction_is_interrupted_then_killed_then_finished(tmp_path, emotion_model):
     rows, output = tiny.corpus(600), tmp_path / "out"
     corpus = tiny.write(tmp_path / "in/a.parquet", rows).parent
-    command = [
-        "extract",
-        corpus,
-        output,
-        "--model",
-        emotion_model,
-        "--set",
-        "compute.precision=fp32",
-    ]
+    command = ["extract", corpus, output, "--model", emotion_model, *FP32]
 
     def committed():
         return len(list(output.glob("pairs/*.parquet")))
@@ -121,3 +113,17 @@ def test_extraction_is_interrupted_then_killed_then_finished(tmp_path, emotion_m
     run.assert_ends_cleanly(0)
     assert "ray" not in run.log.read_text().replace(str(tmp_path), "").lower()
     assert_exact(output, {"a.parquet": rows}, [emotion_model])
+
+
+def test_a_late_call_does_not_start_another_ray():
+    """`ray.init` is replaced first, so that a failure starts nothing either."""
+    program = """
+import ray
+from ray_jobs import cluster
+with cluster.connect():
+    pass
+ray.init = lambda: exit("started again")
+ray.put(1)
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "Ray has not been started yet" in result.stderr.splitlines()[-1]

@@ -3,9 +3,13 @@
 import duckdb
 import pytest
 
-import ecre_models
+from ecre_models.extractor import Extractor
+from ecre_models.hardware import Hardware
 from ray_jobs.ledger.journal import Journal
-from ray_jobs.storage import Location
+from ray_jobs.storage import Location, open_model
+
+FP32 = ["--set", "compute.precision=fp32", "--set", "compute.device=cpu"]
+"""Only in fp32 are scores the same in any batch."""
 
 
 def read(output, table, hive=False):
@@ -18,7 +22,8 @@ def assert_exact(output, files, models):
     sources = [(name, n, row) for name, rows in files.items() for n, row in enumerate(rows)]
     documents = read(output, "documents")
     assert len(documents) == len(sources) * len(models)
-    for model in map(ecre_models.load, models):
+    for folder in models:
+        model = Extractor.load(open_model(Location.parse(folder)), Hardware.choose("cpu", "fp32"))
         results = model.extract([{"text": row["text"]} for *_, row in sources])
         expected_findings, expected_documents = [], []
         for (name, n, row), result in zip(sources, results, strict=True):

@@ -10,7 +10,7 @@ import pytest
 
 from ray_jobs.storage import Location
 from tests import tiny
-from tests.jobs.extraction.tables import assert_exact
+from tests.jobs.extraction.tables import FP32, assert_exact
 
 pytestmark = pytest.mark.skipif(not shutil.which("minio"), reason="needs MinIO's server")
 
@@ -66,7 +66,7 @@ def test_training_and_extraction(bucket, ecre, encoder, tmp_path):
         for name, rows in changed.items():
             upload(f"in/{name}", rows)
         paths = [bucket / "in", bucket / "out", "--model", bucket / "models/m"]
-        result = ecre("extract", *paths, "--set", "compute.precision=fp32")
+        result = ecre("extract", *paths, *FP32)
         assert f"read {sum(map(len, changed.values()))} rows" in result.out, result.err
 
     for name in bucket.files():

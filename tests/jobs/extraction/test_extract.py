@@ -18,10 +18,9 @@ from ray_jobs.extraction.stages import MAX_ATTEMPTS
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.storage import Location, open_model
 from tests import tiny
-from tests.jobs.extraction.tables import assert_exact, read
+from tests.jobs.extraction.tables import FP32, assert_exact, read
 
 pytestmark = pytest.mark.usefixtures("ray_up")
-FP32 = ["--set", "compute.precision=fp32"]
 
 
 def test_both_models_run_in_one_pass(ecre, tmp_path, emotion_model, relation_model):

@@ -13,7 +13,7 @@ from ray_jobs.ledger.journal import Journal
 from ray_jobs.ledger.writer import Writer
 from ray_jobs.storage import Location
 from tests import tiny
-from tests.jobs.extraction.tables import assert_exact, read
+from tests.jobs.extraction.tables import FP32, assert_exact, read
 
 
 class Killed(BaseException):
@@ -66,7 +66,8 @@ def output(tmp_path):
 @pytest.fixture
 def extract(ecre, corpus, output, emotion_model):
     def run(*options, model=emotion_model, source=corpus.folder):
-        return ecre("extract", source, output, "--model", model, "--set", "unit_rows=4", *options)
+        options = ["--model", model, "--set", "unit_rows=4", *FP32, *options]
+        return ecre("extract", source, output, *options)
 
     return run
 

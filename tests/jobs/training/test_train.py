@@ -9,6 +9,7 @@ import safetensors.torch
 import torch
 
 from tests import tiny
+from tests.jobs.extraction.tables import FP32
 
 pytestmark = pytest.mark.usefixtures("ray_up")
 
@@ -29,18 +30,17 @@ def train(ecre, encoder, tmp_path):
 def test_it_learns_stops_early_and_keeps_the_best(train, ecre, tmp_path, relation_model, task):
     shutil.copytree(relation_model, tmp_path / "model")
     (tmp_path / "model/notes.txt").write_text("mine")
-    settings = ["training.learning_rate=3e-3", "training.epochs=20", "training.patience=2"]
-    result = train(
-        task, "model", *settings, "compute.threads=1", options=["--overwrite", "--workers", 1]
-    )
+    settings = ["training.learning_rate=3e-3", "training.epochs=30", "training.patience=4"]
+    options = ["--overwrite", "--workers", 1, "--set", "compute.threads=1", *FP32]
+    result = train(task, "model", *settings, options=options)
 
     assert result.code == 0, result.err
     history = [float(f1) for f1 in re.findall(r"epoch \d+: validation F1 ([\d.]+)", result.err)]
     assert max(history) > 90
-    assert len(history) == history.index(max(history)) + 3 < 20
-    assert f"(epoch {len(history) - 2})" in result.out
+    assert len(history) == history.index(max(history)) + 5 < 30
+    assert f"(epoch {len(history) - 4})" in result.out
     report = json.loads(
-        ecre("evaluate", tmp_path / "model", tmp_path / "valid.parquet", "--json").out
+        ecre("evaluate", tmp_path / "model", tmp_path / "valid.parquet", "--json", *FP32).out
     )
     assert next(iter(report["scores"].values()))["f1"] == pytest.approx(max(history), abs=0.01)
     assert {path.name for path in tmp_path.iterdir()} == {"model", "train.parquet", "valid.parquet"}

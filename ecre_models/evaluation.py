@@ -17,11 +17,16 @@ def sweep(
     task: AnyTask, documents: Sequence[Document], findings: Sequence[Sequence[Finding]]
 ) -> list[Score]:
     """The headline score at each of `task.thresholds`, from findings made at the lowest."""
-    scores = []
-    for threshold in task.thresholds:
-        kept = [[f for f in found if f.score > threshold] for found in findings]
-        scores.append(figures(task, documents, kept)[0].model if documents else Score())
-    return scores
+    totals = [Score() for _ in task.thresholds]
+    for document, found in zip(documents, findings, strict=True):
+        # A higher threshold only removes findings, so the same number means the same ones.
+        by_count: dict[int, Score] = {}
+        for n, threshold in enumerate(task.thresholds):
+            kept = [finding for finding in found if finding.score > threshold]
+            if len(kept) not in by_count:
+                by_count[len(kept)] = task.score(document, kept)[0].model
+            totals[n] += by_count[len(kept)]
+    return totals
 
 
 def best_threshold(task: AnyTask, scores: Sequence[Score]) -> tuple[float, Score]:

@@ -25,9 +25,7 @@ class Summary:
         self.rows += rows
         self.reasons += reasons
         for part in parts:
-            self.counts[part.task] = Counts.total(
-                [self.counts.get(part.task, Counts()), part.counts]
-            )
+            self.counts[part.task] = self.counts.get(part.task, Counts()) + part.counts
 
     def __str__(self) -> str:
         read, dropped = ("would read", "would drop") if self.dry_run else ("read", "dropped")

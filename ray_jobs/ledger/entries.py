@@ -3,10 +3,7 @@
 Stored ledgers must open for ever: a new field's default has to keep today's meaning.
 """
 
-from collections import Counter
-from collections.abc import Iterable
 from datetime import datetime
-from typing import Self
 
 from ecre_models.settings import Settings
 
@@ -41,12 +38,8 @@ class Counts(Settings):
     rejected: int = 0
     findings: int = 0
 
-    @classmethod
-    def total(cls, parts: Iterable[Self]) -> Self:
-        sums: Counter[str] = Counter()
-        for counts in parts:
-            sums.update(counts.model_dump())
-        return cls(**sums)
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(**{name: count + getattr(other, name) for name, count in self})
 
 
 class Part(Settings):

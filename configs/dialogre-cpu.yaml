@@ -2,4 +2,4 @@
 encoder:
   name: sentence-transformers/all-MiniLM-L6-v2
 training:
-  epochs: 6
+  epochs: 8

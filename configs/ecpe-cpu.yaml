@@ -1,6 +1,11 @@
-# Emotion-cause pairs on ECPE, cut down to about half an hour on two CPU cores.
+# Emotion-cause pairs on ECPE, cut down to under an hour on two CPU cores. The paper's rates are
+# for 20 epochs, so they are replaced too: under this file the recipes differ only in method.
 encoder:
   name: google-bert/bert-base-chinese
   layers: 4
+  attention_dropout: 0
 training:
   epochs: 1.5
+  batch_size: 4
+  learning_rate: null
+  head_learning_rate: 1.0e-3

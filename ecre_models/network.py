@@ -18,7 +18,10 @@ class Network(nn.Module):
     def loss(self, logits: Tensor, targets: Sequence[float]) -> Tensor:
         """Binary cross-entropy, summed, so that it does not matter how a batch is divided."""
         wanted = torch.tensor(targets, dtype=logits.dtype, device=logits.device)
-        return nn.functional.binary_cross_entropy_with_logits(logits, wanted, reduction="sum")
+        known = ~wanted.isnan()
+        return nn.functional.binary_cross_entropy_with_logits(
+            logits, wanted.nan_to_num(), known.to(logits.dtype), reduction="sum"
+        )
 
 
 def sum_by_group(values: Tensor, groups: Tensor, count: int) -> Tensor:

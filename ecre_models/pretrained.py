@@ -45,7 +45,7 @@ def untrained(
         task=task_type.name,
         method=method.model_dump(mode="json"),
         labels=labels,
-        threshold=task_type.thresholds[-1],
+        threshold=0.5,
         max_tokens=min(settings.max_tokens, encoder.config.max_position_embeddings),
         scripts=main_scripts(documents),
     )

@@ -5,6 +5,7 @@ Nothing here loads torch: documents are read and tokenized by processes that hol
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, T
 
 from ecre_models.errors import Skipped
 from ecre_models.manifest import Manifest
-from ecre_models.metrics import Figure
+from ecre_models.metrics import Figure, Score
 from ecre_models.packing import Prompt
 from ecre_models.records import Document, Record
 from ecre_models.settings import Settings
@@ -44,6 +45,10 @@ class Result:
     reason: str | None = None
 
 
+UNKNOWN = math.nan
+"""A target that the labels do not settle, and that the loss leaves out."""
+
+
 class Example(NamedTuple):
     prompt: Prompt
     targets: list[float]
@@ -68,7 +73,10 @@ class Task(ABC, Generic[M, P, F]):
     recipes: ClassVar[Mapping[str, Mapping[str, Any]]]
     """Named sets of `encoder`, `training` and `method` settings."""
 
-    thresholds: ClassVar[Sequence[float]]
+    poses: ClassVar[Mapping[str, Callable[[Document], Document]]] = {}
+    """For `ecre evaluate --candidates`: named ways to put a labelled row to the model."""
+
+    thresholds: Sequence[float]
     """The thresholds that validation chooses from, lowest first."""
 
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
@@ -100,6 +108,10 @@ class Task(ABC, Generic[M, P, F]):
     def examples(self, document: Document) -> list[Example]:
         """What a labelled document teaches. Raises `Rejected` if its labels do not fit it."""
 
+    def for_validation(self, document: Document) -> Document:
+        """A labelled row in the setting that the epoch and the threshold are chosen for."""
+        return document
+
     @abstractmethod
     def find(self, passages: Sequence[P], infer: Infer, threshold: float) -> list[list[F]]:
         """Each passage's findings. A higher threshold only removes those not scored above it."""
@@ -107,6 +119,10 @@ class Task(ABC, Generic[M, P, F]):
     @abstractmethod
     def score(self, document: Document, findings: Sequence[F]) -> list[Figure]:
         """Findings against a document's labels. The first figure is the headline."""
+
+    def coverage(self, document: Document, findings: Sequence[F]) -> Score:
+        """In a task with `poses`: the candidates that some findings are about, against the gold."""
+        raise NotImplementedError
 
 
 AnyTask = Task[Any, Any, Any]

@@ -4,6 +4,7 @@ import logging
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from ecre_models.errors import InputError
 from ecre_models.evaluation import figures
 from ecre_models.metrics import Figure, Score
 from ecre_models.settings import Settings
@@ -26,6 +27,7 @@ class Evaluation:
     documents: int
     skipped: int
     figures: list[Figure]
+    coverage: Score | None
 
     def as_json(self) -> dict[str, Any]:
         scores = {
@@ -33,6 +35,8 @@ class Evaluation:
             for f in self.figures
         }
         summary = {name: getattr(self, name) for name in ("task", "model", "documents", "skipped")}
+        if self.coverage:
+            summary["candidates"] = _numbers(self.coverage)
         return {**summary, "scores": scores}
 
     def __str__(self) -> str:
@@ -46,13 +50,25 @@ class Evaluation:
             f"{f.baseline.f1:13.2f}  {f.rule}"
             for f in self.figures
         ]
+        if pairs := self.coverage:
+            lines.append(
+                f"{pairs.predicted} candidates cover {pairs.correct} of the {pairs.gold} related "
+                f"pairs ({pairs.recall:.1f}%)"
+            )
         return "\n".join(lines)
 
 
-def evaluate(model: Location, data: Location, settings: EvaluateSettings) -> Evaluation:
+def evaluate(
+    model: Location, data: Location, settings: EvaluateSettings, candidates: str | None = None
+) -> Evaluation:
     checkpoint = open_model(model)
     task = checkpoint.task()
+    if candidates is not None and candidates not in task.poses:
+        cure = f"choose from {', '.join(task.poses)}" if task.poses else "leave it out"
+        raise InputError(f"--candidates {candidates} does not apply to {task.name}; {cure}")
     labelled = Labelled.read(data, type(task))
+    if candidates:
+        labelled = labelled.posed(task.poses[candidates])
     passages = labelled.passages(task)
 
     import torch
@@ -66,17 +82,24 @@ def evaluate(model: Location, data: Location, settings: EvaluateSettings) -> Eva
     hardware = Hardware.choose(compute.device, compute.precision, compute.batch_tokens)
     extractor = Extractor.load(checkpoint, hardware)
     log.info("Scoring %d documents on %s", len(passages), hardware)
+    # At a threshold of 0 every candidate has a finding, which shows what they cover.
+    threshold = task.manifest.threshold
+    lowest = 0 if candidates else threshold
     results = [
         result
         for start in range(0, len(passages), _DOCUMENTS_AT_ONCE)
-        for result in extractor.run(passages[start : start + _DOCUMENTS_AT_ONCE])
+        for result in extractor.run(passages[start : start + _DOCUMENTS_AT_ONCE], lowest)
     ]
+    judged = [result.findings for result in results]
+    findings = [[finding for finding in some if finding.score > threshold] for some in judged]
+    covered = map(task.coverage, labelled.documents, judged)
     return Evaluation(
         task=task.name,
         model=checkpoint.hash,
         documents=len(results),
         skipped=sum(result.status != "ok" for result in results),
-        figures=figures(task, labelled.documents, [result.findings for result in results]),
+        figures=figures(task, labelled.documents, findings),
+        coverage=sum(covered, Score()) if candidates else None,
     )
 
 

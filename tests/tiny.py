@@ -18,7 +18,7 @@ from ray_jobs.config import user_layers
 from ray_jobs.training.settings import train_settings
 
 FILLERS = ["the bus left", "it was noon", "they had tea", "the shop was open", "rain fell at night"]
-FEELINGS = ["she was glad", "he was angry"]
+FEELINGS = {"she was glad": "joy", "he was angry": "anger"}
 REASONS = ["because of the letter", "because of the prize"]
 GREETINGS = {"hello mum": "child_of", "hello boss": "works_for", "hello there": None}
 
@@ -28,8 +28,8 @@ def story(rng):
     clauses, pairs = rng.choices(FILLERS, k=rng.randint(3, 6)), []
     if rng.random() < 0.8:
         emotion, cause = rng.sample(range(len(clauses)), 2)
-        clauses[emotion], clauses[cause] = rng.choice(FEELINGS), rng.choice(REASONS)
-        pairs = [{"emotion": emotion, "cause": cause}]
+        clauses[emotion], clauses[cause] = rng.choice([*FEELINGS]), rng.choice(REASONS)
+        pairs = [{"emotion": emotion, "cause": cause, "category": FEELINGS[clauses[emotion]]}]
     return {"clauses": clauses, "pairs": pairs}
 
 
@@ -112,9 +112,15 @@ def talkative(task, encoder, recipe="default", seed=0):
     classifier = network.classifier if task == "emotion-cause" else network.gate.classifier
     documents = [Document.from_row(row) for row in labelled(task, 20)]
     prompts = [e.prompt for document in documents for e in model.task.examples(document)]
+    logits = []
+    hook = classifier.register_forward_hook(lambda *call: logits.append(call[-1].flatten()))
     with torch.no_grad():
-        classifier.weight *= 4 / network(prompts).std()
-        classifier.bias -= network(prompts).median()
+        for prompt in prompts:
+            network([prompt])
+        answers = torch.cat(logits) - classifier.bias.mean()
+        classifier.weight *= 4 / answers.std()
+        classifier.bias[:] = -4 * answers.median() / answers.std()
+    hook.remove()
     return model
 
 

@@ -1,6 +1,6 @@
 """A document's gold pairs, and how findings score against them."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from ecre_models.errors import Rejected
 from ecre_models.metrics import Figure, Score
@@ -21,7 +21,21 @@ def check_index(place: str, index: int, clauses: Sequence[Segment]) -> int:
 
 def gold_pairs(document: Document, clauses: Sequence[Segment]) -> Pairs:
     """The labels as (emotion, cause) indexes into `clauses`."""
+    return {(emotion, cause) for emotion, cause, _ in _labels(document, clauses)}
 
+
+def gold_categories(document: Document, clauses: Sequence[Segment]) -> dict[int, set[str]]:
+    """The categories of each emotion clause that has any."""
+    categories: dict[int, set[str]] = {}
+    for emotion, _, category in _labels(document, clauses):
+        if category:
+            categories.setdefault(emotion, set()).add(category)
+    return categories
+
+
+def _labels(
+    document: Document, clauses: Sequence[Segment]
+) -> Iterator[tuple[int, int, str | None]]:
     def resolve(place: str, index: int | None, span: Span | None) -> list[int]:
         if index is not None and (document.clauses or document.turns):
             return [check_index(place, index, clauses)]
@@ -37,12 +51,12 @@ def gold_pairs(document: Document, clauses: Sequence[Segment]) -> Pairs:
             )
         return covered
 
-    return {
-        (emotion, cause)
+    return (
+        (emotion, cause, label.category)
         for n, label in enumerate(document.pairs or [])
         for emotion in resolve(f"pairs.{n}.emotion", label.emotion, label.emotion_span)
         for cause in resolve(f"pairs.{n}.cause", label.cause, label.cause_span)
-    }
+    )
 
 
 def _covered(span: Span, clauses: Sequence[Segment]) -> list[int]:
@@ -77,6 +91,17 @@ def score_pairs(found: Pairs, gold: Pairs, clause_count: int) -> list[Figure]:
             Score.of(_sides(by_position)[1], gold_causes),
         ),
     ]
+
+
+def score_categories(
+    found: Mapping[int, str | None], gold: Mapping[int, Set[str]], commonest: str
+) -> Figure:
+    """The share of right categories, among the rightly found emotions that have one."""
+    judged = found.keys() & gold.keys()
+    right = sum(found[emotion] in gold[emotion] for emotion in judged)
+    guessed = sum(commonest in gold[emotion] for emotion in judged)
+    model, baseline = (Score(count, len(judged), len(judged)) for count in (right, guessed))
+    return Figure("categories", model, f"{commonest} for every emotion", baseline)
 
 
 def _sides(pairs: Pairs) -> tuple[set[int], set[int]]:

@@ -58,7 +58,7 @@ class GraphAttention(nn.Module):
 
 
 class ClauseNetwork(Network):
-    def __init__(self, encoder: Encoder, marked_distance: int | None) -> None:
+    def __init__(self, encoder: Encoder, marked_distance: int | None, category_count: int) -> None:
         super().__init__(encoder)
         self.clause_pooling = SpanPooling(encoder.width)
         self.query_pooling = SpanPooling(encoder.width)
@@ -69,24 +69,23 @@ class ClauseNetwork(Network):
             # Mark 0 is for tokens that have no distance. The others run from before to after.
             self.marks = nn.Embedding(2 * marked_distance + 2, encoder.width)
             nn.init.normal_(self.marks.weight, std=0.02)
+        self.category = nn.Linear(2 * encoder.width, category_count) if category_count else None
 
     def forward(self, prompts: Sequence[ClausePrompt]) -> Tensor:
-        """A logit for each clause of each prompt, [clauses]."""
+        """Each prompt's logits: one for each clause, and in turn 2 one for each category."""
         # Each prompt is a row of spans: [CLS], the query, [SEP], and then its clauses.
         rows = [[1, prompt.first_part - 2, 1, *prompt.clause_lengths] for prompt in prompts]
         lengths = self.encoder.tensor([length for row in rows for length in row])
         owner = self.encoder.tensor([index for index, row in enumerate(rows) for _ in row])
         column = self.encoder.tensor([index - 3 for row in rows for index in range(len(row))])
+        about = self.encoder.tensor([-1 if p.about is None else p.about for p in prompts])
         spans = torch.repeat_interleave(lengths)
         is_query, is_clause = column == -2, column >= 0
 
         marks = None
         if self.marked_distance is not None:
-            about = self.encoder.tensor([-1 if p.about is None else p.about for p in prompts])[
-                owner
-            ]
-            distance = (column - about).clamp(-self.marked_distance, self.marked_distance)
-            mark = (distance + self.marked_distance + 1) * (is_clause & (about >= 0))
+            distance = (column - about[owner]).clamp(-self.marked_distance, self.marked_distance)
+            mark = (distance + self.marked_distance + 1) * (is_clause & (about[owner] >= 0))
             marks = self.marks(mark[spans])
 
         tokens = self.encoder(prompts, marks)
@@ -94,10 +93,16 @@ class ClauseNetwork(Network):
         clauses = self.clause_pooling(tokens, spans, len(lengths))[is_clause]
 
         place = owner[is_clause], column[is_clause]
-        shape = len(prompts), max(prompt.outputs for prompt in prompts)
+        shape = len(prompts), max(len(prompt.clause_lengths) for prompt in prompts)
         grid = clauses.new_zeros(*shape, self.encoder.width).index_put(place, clauses)
         present = is_clause.new_zeros(shape).index_put(place, is_clause.new_ones(()))
-        clauses = self.graph(grid, present)[place]
+        mixed = self.graph(grid, present)
 
-        logits: Tensor = self.classifier(torch.cat([queries[place[0]], clauses], dim=-1))
-        return logits.squeeze(-1)
+        joined = torch.cat([queries.unsqueeze(1).expand_as(mixed), mixed], dim=-1)
+        logits: Tensor = self.classifier(joined).squeeze(-1)
+        if self.category is not None:
+            categories = self.category(joined[torch.arange(len(prompts)), about])
+            asked = self.encoder.tensor([p.outputs > len(p.clause_lengths) for p in prompts])
+            logits = torch.cat([logits, categories], dim=-1)
+            present = torch.cat([present, asked.bool().unsqueeze(-1).expand_as(categories)], dim=-1)
+        return logits[present]

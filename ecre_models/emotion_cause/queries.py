@@ -40,7 +40,10 @@ class Question(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ClausePrompt(Prompt):
-    """`[CLS] query [SEP] clause 1 ... clause n`, with one output for each clause."""
+    """`[CLS] query [SEP] clause 1 ... clause n`, with one output for each clause.
+
+    In turn 2, one output for each category follows, for the quoted emotion.
+    """
 
     clause_lengths: list[int]
     about: int | None
@@ -50,8 +53,11 @@ class ClausePrompt(Prompt):
 class Prompter:
     """Builds prompts from token ids, so that a document is tokenized once for all its turns."""
 
-    def __init__(self, queries: Queries, tokenizer: Tokenizer, max_tokens: int) -> None:
+    def __init__(
+        self, queries: Queries, tokenizer: Tokenizer, max_tokens: int, category_count: int
+    ) -> None:
         self._tokenizer = tokenizer
+        self._category_count = category_count
         self._templates: dict[str, tuple[list[int], list[int]]] = {}
         for kind, template in queries:
             before, _, after = template.partition(CLAUSE)
@@ -78,7 +84,7 @@ class Prompter:
         return ClausePrompt(
             token_ids=query + pieces.tokens(window),
             first_part=len(query),
-            outputs=len(window),
+            outputs=len(window) + self._category_count * (question.kind == "causes_of"),
             clause_lengths=pieces.lengths(window),
             about=None if about is None else about - window.start,
         )

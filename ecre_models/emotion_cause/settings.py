@@ -20,11 +20,29 @@ class Method(Settings):
     """If set, each clause carries a learned mark of its distance from the one that the query
     quotes. Clauses this far away or more, on one side, share a mark."""
 
+    negatives: bool = False
+    """Also train on passages with no emotion, and on wrong candidates in turns 2 and 3."""
+
+    categories: bool = False
+    """Learn each emotion's category, where the labels have one."""
+
+    unread_marks: str | None = ""
+    """Punctuation that the network does not see. If null, the quotes and brackets that the
+    training data has next to none of."""
+
     splitter: Splitter = Splitter()
 
 
 RECIPES: dict[str, dict[str, Any]] = {
-    "default": {"method": {"marked_distance": 4}, "training": {"batch_size": 4}},
+    "default": {
+        "method": {
+            "marked_distance": 4,
+            "negatives": True,
+            "categories": True,
+            "unread_marks": None,
+        },
+        "training": {"batch_size": 4},
+    },
     "paper": {
         "encoder": {"attention_dropout": 0.1},
         "training": {

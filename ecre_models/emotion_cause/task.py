@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 from ecre_models.emotion_cause.cascade import Asked, Pair, find_pairs
-from ecre_models.emotion_cause.examples import examples_for
-from ecre_models.emotion_cause.labels import check_index, gold_pairs, score_pairs
+from ecre_models.emotion_cause.examples import examples_for, negatives_for
+from ecre_models.emotion_cause.labels import (
+    check_index,
+    gold_categories,
+    gold_pairs,
+    score_categories,
+    score_pairs,
+)
 from ecre_models.emotion_cause.queries import CHINESE, ENGLISH, Prompter
 from ecre_models.emotion_cause.settings import RECIPES, Method
 from ecre_models.errors import InputError, Skipped
@@ -17,7 +24,7 @@ from ecre_models.manifest import Manifest
 from ecre_models.metrics import Figure
 from ecre_models.records import Document
 from ecre_models.task import Example, Finding, Infer, Task
-from ecre_models.text.languages import language_of
+from ecre_models.text.languages import language_of, unused_marks
 from ecre_models.text.segments import Segment, clauses_of
 from ecre_models.text.tokenizer import Tokenizer
 from ecre_models.text.windows import Pieces
@@ -36,7 +43,7 @@ class EmotionCausePair(Finding):
     emotion_end: int | None
     cause_start: int | None
     cause_end: int | None
-    category: str | None = None
+    category: str | None
     emotion_probability: float
     cause_probability: float
     rethink_probability: float
@@ -64,18 +71,24 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
 
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         super().__init__(manifest, tokenizer)
-        self.prompter = Prompter(self.method.queries or ENGLISH, tokenizer, manifest.max_tokens)
+        queries = self.method.queries or ENGLISH
+        self.prompter = Prompter(queries, tokenizer, manifest.max_tokens, len(manifest.labels))
+        self._unread = dict.fromkeys(map(ord, self.method.unread_marks or ""), " ")
 
     @classmethod
     def fit(cls, method: Method, documents: Sequence[Document]) -> tuple[Method, list[str]]:
         if not any(document.pairs for document in documents):
             raise InputError("every row's `pairs` is empty; add rows that hold an emotion")
         queries = method.queries or (CHINESE if language_of(documents) == "zh" else ENGLISH)
-        return method.model_copy(update={"queries": queries}), []
+        unread = unused_marks(documents) if method.unread_marks is None else method.unread_marks
+        counts = Counter(p.category for d in documents for p in d.pairs or [] if p.category)
+        labels = sorted(counts, key=lambda label: (-counts[label], label))
+        fitted = method.model_copy(update={"queries": queries, "unread_marks": unread})
+        return fitted, labels if method.categories else []
 
     def passage(self, document: Document) -> Passage:
         clauses = clauses_of(document, self.method.splitter)
-        encodings = self.tokenizer.encode([clause.text for clause in clauses])
+        encodings = self.tokenizer.encode([c.text.translate(self._unread) for c in clauses])
         pieces = Pieces.cut([encoding.ids for encoding in encodings], self.prompter.longest_piece)
         if not pieces:
             raise Skipped("the text has no words")
@@ -87,36 +100,55 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
     def network(self, encoder: Encoder) -> Network:
         from ecre_models.emotion_cause.network import ClauseNetwork
 
-        return ClauseNetwork(encoder, self.method.marked_distance)
+        return ClauseNetwork(encoder, self.method.marked_distance, len(self.manifest.labels))
 
     def examples(self, document: Document) -> list[Example]:
         passage = self.passage(document)
-        return examples_for(passage.pieces, gold_pairs(document, passage.clauses), self.prompter)
+        gold = gold_pairs(document, passage.clauses)
+        categories = {
+            emotion: [float(label in own) for label in self.manifest.labels]
+            for emotion, own in gold_categories(document, passage.clauses).items()
+        }
+        examples = examples_for(passage.pieces, gold, categories, self.prompter)
+        if self.method.negatives:
+            examples += negatives_for(passage.pieces, gold, self.prompter)
+        return examples
 
     def find(
         self, passages: Sequence[Passage], infer: Infer, threshold: float
     ) -> list[list[EmotionCausePair]]:
+        categories: dict[tuple[int, int | None], str] = {}
         pairs = find_pairs(
             [passage.known_emotions for passage in passages],
-            partial(self._ask, passages, infer),
+            partial(self._ask, passages, infer, categories),
             self.method.rethink_penalty,
             threshold,
         )
         # Two clauses that were cut into pieces make one pair, with their pieces' best score.
         best: list[dict[tuple[int, int], EmotionCausePair]] = [{} for _ in passages]
         for pair in sorted(pairs, key=lambda pair: pair.score):
-            finding = _finding(passages[pair.document], pair)
+            category = categories.get((pair.document, pair.emotion))
+            finding = _finding(passages[pair.document], pair, category)
             best[pair.document][finding.emotion_index, finding.cause_index] = finding
         return [[found[key] for key in sorted(found)] for found in best]
 
     def score(self, document: Document, findings: Sequence[EmotionCausePair]) -> list[Figure]:
         clauses = clauses_of(document, self.method.splitter)
         found = {(finding.emotion_index, finding.cause_index) for finding in findings}
-        return score_pairs(found, gold_pairs(document, clauses), len(clauses))
+        figures = score_pairs(found, gold_pairs(document, clauses), len(clauses))
+        if labels := self.manifest.labels:
+            named = {finding.emotion_index: finding.category for finding in findings}
+            figures.append(score_categories(named, gold_categories(document, clauses), labels[0]))
+        return figures
 
     def _ask(
-        self, passages: Sequence[Passage], infer: Infer, questions: Sequence[Asked]
+        self,
+        passages: Sequence[Passage],
+        infer: Infer,
+        categories: dict[tuple[int, int | None], str],
+        questions: Sequence[Asked],
     ) -> dict[Asked, dict[int, float]]:
+        """Answer the cascade, and note in `categories` what turn 2 calls each emotion."""
         views = [
             (document, question, window)
             for document, question in questions
@@ -127,10 +159,13 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
         for (document, question, window), probabilities in zip(views, infer(prompts), strict=True):
             for piece in window.core:
                 answers[document, question][piece] = probabilities[piece - window.pieces.start]
+            if chances := probabilities[len(window.pieces) :]:
+                best = chances.index(max(chances))
+                categories[document, question.about] = self.manifest.labels[best]
         return answers
 
 
-def _finding(passage: Passage, pair: Pair) -> EmotionCausePair:
+def _finding(passage: Passage, pair: Pair, category: str | None) -> EmotionCausePair:
     emotion_index = passage.pieces.segments[pair.emotion]
     cause_index = passage.pieces.segments[pair.cause]
     emotion, cause = passage.clauses[emotion_index], passage.clauses[cause_index]
@@ -143,6 +178,7 @@ def _finding(passage: Passage, pair: Pair) -> EmotionCausePair:
         emotion_end=emotion.end,
         cause_start=cause.start,
         cause_end=cause.end,
+        category=category,
         emotion_probability=pair.emotion_probability,
         cause_probability=pair.cause_probability,
         rethink_probability=pair.rethink_probability,

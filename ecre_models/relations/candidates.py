@@ -1,13 +1,13 @@
-"""Which pairs of a document are scored."""
+"""The arguments and pairs that a row itself names."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import permutations
 
 import regex
 
 from ecre_models.errors import Rejected
 from ecre_models.records import Document, EntityPair
-from ecre_models.text.segments import Segment
+from ecre_models.text.segments import Segment, turns_of
 
 MAX_PAIRS = 50_000
 
@@ -17,17 +17,37 @@ def candidates(document: Document, turns: Sequence[Segment]) -> list[EntityPair]
     if document.entity_pairs is not None:
         _check_count(len(document.entity_pairs))
         return list(dict.fromkeys(document.entity_pairs))
-    names = dict.fromkeys([*_speakers(turns), *(document.entities or [])])
+    names = _names(turns, document.entities or [])
     _check_count(len(names) * (len(names) - 1))
     return [EntityPair(subject=first, object=second) for first, second in permutations(names, 2)]
 
 
-def _speakers(turns: Sequence[Segment]) -> Iterator[str]:
-    """`Host, Guest: ...` is two people at once, if either also speaks alone."""
+def named_pairs(document: Document) -> Iterable[tuple[str, str]]:
+    """The names in `candidates`, however many there are."""
+    if document.entity_pairs is not None:
+        return [(pair.subject, pair.object) for pair in document.entity_pairs]
+    return permutations(_names(turns_of(document), document.entities or []), 2)
+
+
+def people_of(turns: Sequence[Segment]) -> dict[str, list[str]]:
+    """Who each label stands for. `Host, Guest:` is two people, if either also speaks alone."""
     labels = dict.fromkeys(turn.speaker for turn in turns if turn.speaker)
-    for label in labels:
-        group = regex.split(r"\s*(?:[,&/、]|\band\b)\s*", label)
-        yield from filter(None, group) if any(name in labels for name in group) else [label]
+    groups = {label: regex.split(r"\s*(?:[,&/、]|\band\b)\s*", label) for label in labels}
+    return {
+        label: list(filter(None, group)) if any(name in labels for name in group) else [label]
+        for label, group in groups.items()
+    }
+
+
+def labelled_names(document: Document) -> list[str]:
+    """The arguments of the row's labels and `entity_pairs`."""
+    pairs = [*(document.relations or []), *(document.entity_pairs or [])]
+    return list(dict.fromkeys(name for pair in pairs for name in (pair.subject, pair.object)))
+
+
+def _names(turns: Sequence[Segment], entities: Sequence[str]) -> list[str]:
+    speakers = [name for group in people_of(turns).values() for name in group]
+    return list(dict.fromkeys([*speakers, *entities]))
 
 
 def _check_count(pairs: int) -> None:
@@ -36,3 +56,29 @@ def _check_count(pairs: int) -> None:
             f"{pairs:,} pairs is over the limit of {MAX_PAIRS:,}; split the document, "
             "or list fewer pairs in `entity_pairs`"
         )
+
+
+def _given(document: Document) -> Document:
+    pairs = document.entity_pairs
+    if pairs is None:
+        pairs = [
+            EntityPair.model_validate(label.model_dump()) for label in document.relations or []
+        ]
+    return document.model_copy(update={"entity_pairs": pairs})
+
+
+def _entities(document: Document) -> Document:
+    entities = labelled_names(document) if document.entities is None else document.entities
+    named = document.model_copy(update={"entities": entities, "entity_pairs": None})
+    return document.model_copy(update={"entity_pairs": candidates(named, turns_of(named))})
+
+
+def _found(document: Document) -> Document:
+    return document.model_copy(update={"entities": None, "entity_pairs": None})
+
+
+POSES: dict[str, Callable[[Document], Document]] = {
+    "given": _given,
+    "entities": _entities,
+    "found": _found,
+}

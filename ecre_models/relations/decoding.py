@@ -1,8 +1,24 @@
-"""From a pair's probabilities to its labels."""
+"""From a pair's probabilities to its relations."""
 
 from collections.abc import Sequence
 
+from ecre_models.relations.reader import Verdict
+from ecre_models.task import Finding
+
 CERTAIN = 0.5
+
+
+class Relation(Finding):
+    subject: str
+    object: str
+    relation: str
+    score: float
+    subject_turn: int | None
+    object_turn: int | None
+    subject_start: int | None
+    subject_end: int | None
+    object_start: int | None
+    object_end: int | None
 
 
 def decode(probabilities: Sequence[float], threshold: float) -> list[int]:
@@ -11,3 +27,20 @@ def decode(probabilities: Sequence[float], threshold: float) -> list[int]:
     chosen = [label for label in labels if probabilities[label] > CERTAIN]
     chosen = chosen or [max(labels, key=probabilities.__getitem__)]
     return [label for label in chosen if probabilities[label] > threshold]
+
+
+def relations_of(
+    verdicts: Sequence[Verdict], labels: Sequence[str], threshold: float
+) -> list[Relation]:
+    """One pair's relations. Each label gets its highest probability, and that window's places."""
+    best = [max(column) for column in zip(*(v.probabilities for v in verdicts), strict=True)]
+    relations = []
+    for label in decode(best, threshold):
+        verdict = next(v for v in verdicts if v.probabilities[label] == best[label])
+        fields: dict[str, object] = {"relation": labels[label], "score": best[label]}
+        for role, place in {"subject": verdict.subject, "object": verdict.object}.items():
+            start, end = place.span or (None, None)
+            fields |= {role: place.name, f"{role}_turn": place.turn}
+            fields |= {f"{role}_start": start, f"{role}_end": end}
+        relations.append(Relation.model_validate(fields))
+    return relations

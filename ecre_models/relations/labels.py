@@ -1,6 +1,8 @@
 """A document's gold relations."""
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 
 from ecre_models.records import Document, EntityPair
 
@@ -11,6 +13,21 @@ def gold_triples(document: Document) -> set[tuple[str, str, str]]:
         for relation in document.relations or []
         for label in relation.labels
     }
+
+
+def inverses_in(documents: Sequence[Document]) -> dict[str, str]:
+    """For each label, the one that most of its pairs also have the other way round, if any."""
+    uses: Counter[str] = Counter()
+    reverses: Counter[tuple[str, str]] = Counter()
+    for document in documents:
+        labels: dict[tuple[str, str], list[str]] = {}
+        for subject, other, label in sorted(gold_triples(document)):
+            labels.setdefault((subject, other), []).append(label)
+        for (subject, other), own in labels.items():
+            uses.update(own)
+            reverses.update(product(own, labels.get((other, subject), [])))
+    rising = reversed(reverses.most_common())
+    return {label: inverse for (label, inverse), count in rising if 2 * count > uses[label]}
 
 
 def training_pairs(

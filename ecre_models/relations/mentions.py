@@ -2,12 +2,10 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
 import regex
-from tokenizers import Encoding
 
 from ecre_models.errors import Rejected
 from ecre_models.records import Span
@@ -28,33 +26,19 @@ class Mention(NamedTuple):
     """Offsets into the row's text."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Argument:
-    name: str
-    token_ids: list[int]
-    mentions: list[Mention]
-
-    def within(self, ranges: Sequence[range]) -> list[Mention]:
-        """The mentions that begin in some ranges of tokens."""
-        mentions: list[Mention] = []
-        for tokens in ranges:
-            first, last = (bisect_left(self.mentions, (at,)) for at in (tokens.start, tokens.stop))
-            mentions += self.mentions[first:last]
-        return mentions
-
-
 class MentionFinder:
-    def __init__(self, segments: Sequence[Segment], encodings: Sequence[Encoding]) -> None:
+    def __init__(self, segments: Sequence[Segment], offsets: Sequence[Sequence[Span]]) -> None:
+        """`offsets` has the span of each token in each segment."""
         self._segments = segments
         self._text = "\0".join(segment.text for segment in segments)
         self._starts = [0, *accumulate(len(segment.text) + 1 for segment in segments)]
-        offsets = [
+        spans = [
             (base + start, base + end)
-            for base, encoding in zip(self._starts, encodings, strict=False)
-            for start, end in encoding.offsets
+            for base, tokens in zip(self._starts, offsets, strict=False)
+            for start, end in tokens
         ]
-        self._token_starts = [start for start, _ in offsets]
-        self._token_ends = [end for _, end in offsets]
+        self._token_starts = [start for start, _ in spans]
+        self._token_ends = [end for _, end in spans]
 
     def of_name(self, name: str) -> list[Mention]:
         """Each whole-word match, in the name's own case if the text has that."""

@@ -17,6 +17,7 @@ _ENGLISH_WORD = regex.compile(
     "the|and|of|to|you|that|it|for|with|this|are|have|not|she|they|his|were|what|from|had|but|my|"
     "be|at|is|i"
 )
+_INNER_MARKS = '“”「」『』《》〈〉（）【】、·"()[]'
 
 
 @cache
@@ -55,6 +56,12 @@ def main_scripts(documents: Sequence[Document]) -> list[str]:
 def sample_of(documents: Sequence[Document]) -> list[str]:
     """The text of at most 2,000 documents, evenly spaced."""
     return [document.content for document in documents[:: 1 + len(documents) // 2000]]
+
+
+def unused_marks(documents: Sequence[Document]) -> str:
+    """The punctuation found inside clauses that under one document in a hundred has."""
+    texts = sample_of(documents)
+    return "".join(m for m in _INNER_MARKS if 100 * sum(m in text for text in texts) < len(texts))
 
 
 def language_of(documents: Sequence[Document]) -> Language:

@@ -1,11 +1,11 @@
 """A document as a list of turns or clauses, each with its place in the row's text."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ecre_models.records import Document, Span
+from ecre_models.records import Document, Span, Turn
 from ecre_models.text.clauses import Splitter
-from ecre_models.text.transcripts import read_transcript, speaker_of
+from ecre_models.text.transcripts import label_of, read_transcript
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,10 +15,16 @@ class Segment:
     text: str
     start: int | None = None
     speaker: str | None = None
+    label_length: int = 0
 
     @property
     def end(self) -> int | None:
         return None if self.start is None else self.start + len(self.text)
+
+    def words(self) -> "Segment":
+        """What follows the name and its colon."""
+        start = None if self.start is None else self.start + self.label_length
+        return Segment(self.text[self.label_length :], start)
 
     def overlap(self, span: Span) -> int:
         if self.start is None:
@@ -29,20 +35,17 @@ class Segment:
 def turns_of(document: Document) -> list[Segment]:
     """The document's turns, or none if it is not a dialogue."""
     if document.turns:
-        lines = [
-            (f"{turn.speaker}: {turn.text}", turn.speaker.strip())
-            if turn.speaker
-            else (turn.text, speaker_of(turn.text))
-            for turn in document.turns
-        ]
-        return _locate(lines, document.text)
+        return _locate(map(_line, document.turns), document.text)
     if document.clauses or not (text := document.text):
         return []
-    return [Segment(text[start:end], start, name) for start, end, name in read_transcript(text)]
+    return [
+        Segment(text[start:end], start, name, length)
+        for start, end, name, length in read_transcript(text)
+    ]
 
 
 def given_clauses(document: Document) -> list[Segment]:
-    return _locate(((clause, None) for clause in document.clauses or []), document.text)
+    return _locate(map(Segment, document.clauses or []), document.text)
 
 
 def clauses_of(document: Document, splitter: Splitter) -> list[Segment]:
@@ -55,12 +58,19 @@ def clauses_of(document: Document, splitter: Splitter) -> list[Segment]:
     )
 
 
-def _locate(parts: Iterable[tuple[str, str | None]], text: str | None) -> list[Segment]:
+def _line(turn: Turn) -> Segment:
+    if turn.speaker:
+        name = turn.speaker.strip() or None
+        return Segment(f"{turn.speaker}: {turn.text}", None, name, len(turn.speaker) + 1)
+    return Segment(turn.text, None, *label_of(turn.text))
+
+
+def _locate(parts: Iterable[Segment], text: str | None) -> list[Segment]:
     """Give each part its offset, where the row also has a text that holds the parts in order."""
     segments, position = [], 0
-    for part, speaker in parts:
-        start = text.find(part, position) if text else -1
-        segments.append(Segment(part, start if start >= 0 else None, speaker or None))
+    for part in parts:
+        start = text.find(part.text, position) if text else -1
+        segments.append(replace(part, start=start) if start >= 0 else part)
         if start >= 0:
-            position = start + len(part)
+            position = start + len(part.text)
     return segments

@@ -38,11 +38,13 @@ class Turn(NamedTuple):
     start: int
     end: int
     speaker: str | None
+    label_length: int = 0
 
 
-def speaker_of(line: str) -> str | None:
+def label_of(line: str) -> tuple[str | None, int]:
+    """The speaker, and where their words begin."""
     label = _LABEL.match(line)
-    return label["name"] if label else None
+    return (label["name"], label.end()) if label else (None, 0)
 
 
 def read_transcript(text: str) -> list[Turn]:
@@ -70,7 +72,7 @@ def read_transcript(text: str) -> list[Turn]:
 def _read_line(text: str, start: int, end: int) -> Turn:
     label = _LABEL.match(text, start, end)
     if label and not _NOT_A_NAME.fullmatch(label["name"]):
-        return Turn(label.start("name"), end, label["name"])
+        return Turn(label.start("name"), end, label["name"], label.end() - label.start("name"))
     return Turn(start, end, None)
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
 from ecre_models.errors import InputError, Rejected, Skipped
@@ -45,6 +45,10 @@ class Labelled:
         if not documents:
             raise InputError(f"{location} has no rows; give it some labelled documents")
         return cls(location, documents, places)
+
+    def posed(self, pose: Callable[[Document], Document]) -> Self:
+        documents = [done for done in self.prepare(pose) if isinstance(done, Document)]
+        return replace(self, documents=documents)
 
     def prepare(self, step: Callable[[Document], T]) -> list[T | Skipped]:
         """Apply `step` to each document, and say how many it skipped."""

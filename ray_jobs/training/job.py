@@ -55,6 +55,7 @@ def train(
     encoder = settings.encoder.name or default_encoder(training.documents)
     start = _starting_model(task, training, encoder, settings)
     examples = [e for e in training.prepare(start.task.examples) if not isinstance(e, Skipped)]
+    validation = validation.posed(start.task.for_validation)
     held_out = list(zip(validation.documents, validation.passages(start.task), strict=True))
     if not any(start.task.score(document, [])[0].model.gold for document, _ in held_out):
         raise InputError(f"{valid_data} has no positive label, so F1 cannot choose a checkpoint")

@@ -37,7 +37,7 @@ def read(folder):
 def ecpe(tmp_path):
     clauses = [
         {"clause": "下雨了", "emotion_category": "null"},
-        {"clause": "她很高兴", "emotion_category": "happiness"},
+        {"clause": "她很高兴", "emotion_category": "happiness&surprise"},
     ]
     names = [f"split10/fold{n}_test" for n in range(1, 11)]
     for name in names + [f"split20/fold{n}_{part}" for n in (1, 2) for part in PARTS]:
@@ -69,9 +69,9 @@ def test_a_split_counts_from_zero_and_has_each_pair_once(ecre, ecpe, tmp_path):
     assert result.code == 0
     assert "Xia and Ding" in result.err
     assert "differs from commit" in result.err
-    pair = {"emotion": 1, "cause": 0, "category": "happiness"}
+    pairs = [{"emotion": 1, "cause": 0, "category": name} for name in ("happiness", "surprise")]
     assert read(tmp_path / "out") == [
-        [{"id": f"split20/fold2_{part}", "clauses": ["下雨了", "她很高兴"], "pairs": [pair]}]
+        [{"id": f"split20/fold2_{part}", "clauses": ["下雨了", "她很高兴"], "pairs": pairs}]
         for part in PARTS
     ]
 

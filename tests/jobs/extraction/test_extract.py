@@ -62,7 +62,7 @@ def test_written_rows_score_what_evaluate_reports(ecre, tmp_path, emotion_model,
         assert score.correct > 0
         assert (report["scores"][table]["f1"], len(rows)) == (score.f1, score.predicted)
 
-    pairs = {(n, *pair.values()) for n, row in enumerate(stories) for pair in row["pairs"]}
+    pairs = {(n, p["emotion"], p["cause"]) for n, row in enumerate(stories) for p in row["pairs"]}
     check(emotion_model, "stories.parquet", "pairs", ["emotion_index", "cause_index"], pairs)
     triples = {
         (n, "Guest", "Host", label)

@@ -25,7 +25,7 @@ def by_the_equations(network, prompt):
     query = pool(network.query_pooling, tokens[1 : prompt.first_part - 1])
     spans = tokens[prompt.first_part :].split(prompt.clause_lengths)
     clauses, graph = [pool(network.clause_pooling, span) for span in spans], network.graph
-    logits = []
+    logits, joined = [], []
     for h in clauses:
         heads = []
         for w, a, b in zip(graph.value.weight.chunk(4), graph.source, graph.target, strict=True):
@@ -34,7 +34,10 @@ def by_the_equations(network, prompt):
             heads.append(alpha @ values)
         gate = graph.gate(h).sigmoid()
         mixed = gate * elu(torch.cat(heads)) + (1 - gate) * h
-        logits.append(network.classifier(torch.cat([query, mixed])))
+        joined.append(torch.cat([query, mixed]))
+        logits.append(network.classifier(joined[-1]))
+    if prompt.outputs > len(clauses):
+        logits.append(network.category(joined[prompt.about]))
     return torch.cat(logits)
 
 

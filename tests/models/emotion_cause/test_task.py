@@ -1,9 +1,11 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ecre_models.emotion_cause import EmotionCause
-from ecre_models.emotion_cause.labels import score_pairs
+from ecre_models.emotion_cause.labels import score_categories, score_pairs
 from ecre_models.emotion_cause.queries import CHINESE, ENGLISH
 from ecre_models.emotion_cause.settings import Method
 from ecre_models.errors import Rejected
@@ -11,12 +13,20 @@ from ecre_models.metrics import Score
 from ecre_models.records import Document
 from tests import tiny
 
+QUERIES = [
+    f"method.queries.{query}"
+    for query in ("emotions=glad?", "causes_of=because {c}?", "emotions_of=glad {c}?")
+]
+
 
 @pytest.fixture(scope="module")
 def task(encoder):
-    queries = ["emotions=glad?", "causes_of=because {c}?", "emotions_of=glad {c}?"]
-    settings = [f"method.queries.{query}" for query in queries]
-    return tiny.untrained_model("emotion-cause", encoder, *settings).task
+    return tiny.untrained_model("emotion-cause", encoder, *QUERIES, recipe="paper").task
+
+
+@pytest.fixture(scope="module")
+def default(encoder):
+    return tiny.untrained_model("emotion-cause", encoder, *QUERIES).task
 
 
 def oracle(task):
@@ -29,6 +39,8 @@ def oracle(task):
         for length in prompt.clause_lengths:
             yield 0.9 if wanted in prompt.token_ids[position : position + length] else 0.1
             position += length
+        if prompt.outputs > len(prompt.clause_lengths):
+            yield from (0.4 if label == "joy" else 0.2 for label in task.manifest.labels)
 
     return lambda prompts: [list(answer(prompt)) for prompt in prompts]
 
@@ -56,6 +68,54 @@ def test_the_loss_has_its_three_parts(task):
 def test_a_document_with_no_pair_teaches_no(task):
     [example] = task.examples(Document(clauses=["tea", "bus"], pairs=[]))
     assert example.targets == [0, 0]
+
+
+def test_the_default_recipe_also_asks_what_has_no_answer(default):
+    kinds = set()
+    for filler in tiny.FILLERS + tiny.REASONS:
+        row = {"clauses": ["prize", "glad", filler], "pairs": [{"emotion": 1, "cause": 0}]}
+        *_, calm, wrong = default.examples(Document.from_row(row))
+        assert calm.prompt.token_ids[calm.prompt.first_part :] == default.tokenizer.ids(
+            f"prize {filler}"
+        )
+        assert (calm.targets, wrong.targets[:3]) == ([0, 0], [0, 0, 0])
+        kind = "causes_of" if wrong.prompt.outputs > 3 else "emotions_of"
+        assert wrong.prompt.about != {"causes_of": 1, "emotions_of": 0}[kind]
+        kinds.add(kind)
+    assert len(kinds) == 2
+
+
+@pytest.mark.parametrize("categories", [["joy"], ["joy", "anger"], [None]])
+def test_turn_2_learns_the_category_where_there_is_one(default, categories):
+    pairs = [{"emotion": 0, "cause": 0, "category": category} for category in categories]
+    _, turn_2, *_ = default.examples(Document.from_row({"clauses": ["glad"], "pairs": pairs}))
+    wanted = [
+        label in categories if categories[0] else math.nan for label in default.manifest.labels
+    ]
+    assert turn_2.targets == pytest.approx([1, *map(float, wanted)], nan_ok=True)
+
+
+def test_found_and_known_emotions_get_a_category(default, task):
+    clauses = ["prize", "glad", "tea"]
+    assert [(p.emotion_index, p.category) for p in find(default, clauses=clauses)] == [(1, "joy")]
+    assert [p.category for p in find(task, clauses=clauses)] == [None]
+    row = Document(clauses=clauses, emotions=[2])
+    [[pair]] = default.find([default.read(row)], oracle(default), 0.5)
+    assert (pair.emotion_index, pair.category, pair.emotion_probability) == (2, "joy", 1)
+
+
+def test_categories_are_scored_on_the_rightly_found_emotions():
+    gold = {0: {"joy"}, 1: {"anger", "fear"}, 2: {"fear"}, 3: {"joy"}}
+    figure = score_categories({0: "joy", 1: "fear", 2: "joy", 9: "joy"}, gold, "joy")
+    assert (figure.model, figure.baseline) == (Score(2, 3, 3), Score(1, 3, 3))
+
+
+def test_marks_that_training_never_saw_are_quoted_but_not_read(default):
+    assert default.read(Document(text="so (very) glad")).pieces.token_ids == default.tokenizer.ids(
+        "so very glad"
+    )
+    [pair] = find(default, text="prize, so (very) glad")
+    assert pair.emotion_text == "so (very) glad"
 
 
 def test_span_labels_teach_what_indexes_do(task):

@@ -1,14 +1,31 @@
 """The BERT relation token sequence: a text, followed by as many pairs as fit."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ecre_models.errors import Rejected
 from ecre_models.packing import Prompt
-from ecre_models.relations.mentions import Argument
+from ecre_models.relations.mentions import Mention
 from ecre_models.relations.views import Speaker, View, views_of
 from ecre_models.text.tokenizer import Tokenizer
 from ecre_models.text.windows import Pieces
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Argument:
+    name: str
+    token_ids: list[int]
+    mentions: list[Mention]
+
+    def within(self, ranges: Sequence[range]) -> list[Mention]:
+        """The mentions that begin in some ranges of tokens."""
+        mentions: list[Mention] = []
+        for tokens in ranges:
+            first, last = (bisect_left(self.mentions, (at,)) for at in (tokens.start, tokens.stop))
+            mentions += self.mentions[first:last]
+        return mentions
+
 
 ArgumentPair = tuple[Argument, Argument]
 

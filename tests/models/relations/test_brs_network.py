@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from ecre_models.records import Document
-from ecre_models.relations.network import RefinementGate
+from ecre_models.relations.gate import RefinementGate
 from tests import tiny
 
 
@@ -27,9 +27,10 @@ def test_each_pair_is_refined_until_it_is_sure():
     torch.testing.assert_close(gate(texts, pairs), torch.stack(logits))
 
 
-@pytest.mark.parametrize("recipe", ["paper", "default"])
-def test_the_network_follows_the_steps(encoder, recipe):
-    model = tiny.untrained_model("relations", encoder, recipe=recipe)
+@pytest.mark.parametrize("pooled", [False, True])
+def test_the_network_follows_the_steps(encoder, pooled):
+    setting = f"method.pool_mentions={pooled}"
+    model = tiny.untrained_model("relations", encoder, setting, recipe="paper")
     network, rows = model.network, tiny.labelled("relations", 3)
     prompts = [e.prompt for row in rows for e in model.task.examples(Document.from_row(row))]
     expected = []
@@ -37,7 +38,7 @@ def test_the_network_follows_the_steps(encoder, recipe):
         tokens = network.encoder([prompt])
         for n, marker in enumerate(prompt.markers):
             pair = tokens[marker]
-            if recipe == "default":
+            if pooled:
                 x, y = (tokens[places].mean(0) for places in prompt.mentions[2 * n : 2 * n + 2])
                 pair = pair + torch.nn.functional.gelu(network.mentions(torch.cat([x, y, x * y])))
             expected.append(gate_by_the_steps(network.gate, tokens[0], pair)[0])

@@ -12,7 +12,7 @@ from tests import tiny
 
 @pytest.fixture(scope="module")
 def task(encoder):
-    return tiny.untrained_model("relations", encoder).task
+    return tiny.untrained_model("relations", encoder, recipe="paper").task
 
 
 def pairs(*names):

@@ -1,4 +1,4 @@
-"""The classifier over each pair's `[CLS]`, with the relation refinement gate."""
+"""The classifier over each pair's `[CLS]`."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -8,31 +8,9 @@ from torch import Tensor, nn
 
 from ecre_models.encoder import Encoder
 from ecre_models.network import Network, sum_by_group
-from ecre_models.relations.brs import PairPrompt
+from ecre_models.relations.brs.prompts import PairPrompt
+from ecre_models.relations.gate import RefinementGate
 from ecre_models.relations.settings import Method
-
-
-class RefinementGate(nn.Module):
-    """Classifies [text; pair], first refining the text's vector for pairs that it is unsure of."""
-
-    def __init__(self, width: int, label_count: int, confidence: float, tries: int) -> None:
-        super().__init__()
-        self.classifier = nn.Linear(2 * width, label_count)
-        self.refine = nn.Linear(width, width).requires_grad_(tries > 0)
-        self.confidence = confidence
-        self.tries = tries
-        # Start from "about one label a pair", so that the first steps are not spent on that.
-        nn.init.constant_(self.classifier.bias, -torch.tensor(label_count + 1.0).log().item())
-
-    def forward(self, text: Tensor, pair: Tensor) -> Tensor:
-        """Two of [pairs, width] to logits, [pairs, labels]."""
-        step = self.refine(pair).relu()
-        logits: Tensor = self.classifier(torch.cat([text, pair], dim=-1))
-        for _ in range(self.tries):
-            unsure = logits.amax(-1, keepdim=True).sigmoid() <= self.confidence
-            text = text + unsure * step
-            logits = self.classifier(torch.cat([text, pair], dim=-1))
-        return logits
 
 
 class PairNetwork(Network):

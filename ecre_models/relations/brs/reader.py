@@ -1,0 +1,108 @@
+"""From a document to its pairs' sequences, and from their answers to verdicts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ecre_models.errors import Skipped
+from ecre_models.manifest import Manifest
+from ecre_models.records import Document, EntityPair, Span
+from ecre_models.relations.brs.prompts import Argument, ArgumentPair, PairPrompt, Prompter
+from ecre_models.relations.candidates import candidates
+from ecre_models.relations.labels import training_pairs
+from ecre_models.relations.mentions import MentionFinder
+from ecre_models.relations.reader import Place, Reader, Verdict
+from ecre_models.relations.settings import Method
+from ecre_models.relations.views import Speaker, View
+from ecre_models.task import Example, Infer
+from ecre_models.text.segments import Segment, given_clauses, turns_of
+from ecre_models.text.tokenizer import Tokenizer
+from ecre_models.text.windows import Pieces
+
+if TYPE_CHECKING:
+    from tokenizers import Encoding
+
+    from ecre_models.encoder import Encoder
+    from ecre_models.network import Network
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    pairs: list[ArgumentPair]
+    prompts: list[PairPrompt]
+    is_dialogue: bool
+
+    def place(self, argument: Argument, view: View) -> Place:
+        """At its first mention in the window, or else in the document."""
+        mention = next(iter(argument.within(view) or argument.mentions), None)
+        turn = mention.segment if mention and self.is_dialogue else None
+        return Place(argument.name, turn, mention.span if mention else None)
+
+
+class SequenceReader(Reader[Passage]):
+    def __init__(self, method: Method, manifest: Manifest, tokenizer: Tokenizer) -> None:
+        self._method, self._labels, self._tokenizer = method, manifest.labels, tokenizer
+        self._prompter = Prompter(tokenizer, manifest.max_tokens, len(manifest.labels))
+
+    def passage(self, document: Document) -> Passage:
+        turns = turns_of(document)
+        return self._passage(document, turns, candidates(document, turns))
+
+    def network(self, encoder: Encoder) -> Network:
+        from ecre_models.relations.brs.network import PairNetwork
+
+        return PairNetwork(encoder, len(self._labels), self._method)
+
+    def examples(self, document: Document) -> list[Example]:
+        turns = turns_of(document)
+        labelled = training_pairs(document, candidates(document, turns))
+        targets = [[float(label in own) for label in self._labels] for own in labelled.values()]
+        return [
+            Example(prompt, [target for pair in prompt.pairs for target in targets[pair]])
+            for prompt in self._passage(document, turns, list(labelled)).prompts
+        ]
+
+    def verdicts(
+        self, passages: Sequence[Passage], infer: Infer, threshold: float
+    ) -> Iterator[Verdict]:
+        asked = [(n, prompt) for n, passage in enumerate(passages) for prompt in passage.prompts]
+        width = len(self._labels)
+        for (n, prompt), answer in zip(asked, infer([p for _, p in asked]), strict=True):
+            for row, pair in enumerate(prompt.pairs):
+                first, second = (passages[n].place(a, prompt.view) for a in passages[n].pairs[pair])
+                yield Verdict(n, pair, first, second, answer[row * width : (row + 1) * width])
+
+    def _passage(
+        self, document: Document, turns: list[Segment], pairs: Sequence[EntityPair]
+    ) -> Passage:
+        if not pairs:
+            raise Skipped("no pair to judge: that takes two speakers or entities, or entity_pairs")
+        segments = turns or given_clauses(document) or [Segment(document.text or "", 0)]
+        encodings = self._tokenizer.encode([segment.text for segment in segments])
+        pieces = Pieces.cut([encoding.ids for encoding in encodings], self._prompter.longest_piece)
+        if not pieces:
+            raise Skipped("the text has no words")
+        finder = MentionFinder(segments, [encoding.offsets for encoding in encodings])
+
+        @cache
+        def argument(name: str, span: Span | None) -> Argument:
+            mentions = finder.at(name, span) if span else finder.of_name(name)
+            return Argument(name, self._tokenizer.ids(name), mentions)
+
+        arguments = [
+            (argument(pair.subject, pair.subject_span), argument(pair.object, pair.object_span))
+            for pair in pairs
+        ]
+        speakers = [_speaker(*both) for both in zip(segments, encodings, strict=True)]
+        prompts = self._prompter.prompts(pieces, speakers, arguments)
+        return Passage(arguments, prompts, bool(turns))
+
+
+def _speaker(segment: Segment, encoding: Encoding) -> Speaker:
+    if not (name := segment.speaker):
+        return Speaker(None, 0)
+    end = segment.text.find(name) + len(name)
+    return Speaker(name, sum(start <= end for start, _ in encoding.offsets))

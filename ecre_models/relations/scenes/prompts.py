@@ -1,0 +1,51 @@
+"""One scene, as the network takes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ecre_models.packing import Prompt
+from ecre_models.relations.scenes.arguments import WIDEST, Argument
+from ecre_models.relations.scenes.script import Scene
+
+
+@dataclass(frozen=True, slots=True)
+class ScenePrompt(Prompt):
+    """`[CLS] text [SEP]`. The arguments are not written out, so they never affect each other.
+
+    Its outputs are the spans' logits, if they are wanted, and then one for each pair and label.
+    """
+
+    turns: list[int]
+    voices: list[int]
+    wants_spans: bool
+    mentions: list[list[int]]
+    """The positions at which each argument appears."""
+
+    speaks: list[bool]
+    pairs: Sequence[tuple[int, int]]
+
+
+def prompt_for(
+    scene: Scene,
+    arguments: Sequence[Argument] = (),
+    pairs: Sequence[tuple[int, int]] = (),
+    label_count: int = 0,
+    *,
+    wants_spans: bool,
+) -> ScenePrompt:
+    position_of = {token: position for position, token in enumerate(scene.tokens)}
+    size = len(scene.token_ids)
+    return ScenePrompt(
+        token_ids=scene.token_ids,
+        first_part=size,
+        outputs=wants_spans * size * WIDEST + len(pairs) * label_count,
+        turns=scene.turns,
+        voices=scene.voices,
+        wants_spans=wants_spans,
+        mentions=[
+            [position_of[token] for m in a.mentions for token in range(m.first_token, m.last_token)]
+            for a in arguments
+        ],
+        speaks=[argument.speaks for argument in arguments],
+        pairs=pairs,
+    )

@@ -1,0 +1,195 @@
+"""Two turns for each scene: find its arguments, then judge their pairs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, permutations
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from ecre_models.errors import Rejected, Skipped
+from ecre_models.manifest import Manifest
+from ecre_models.records import Document, Span
+from ecre_models.relations.candidates import candidates, labelled_names
+from ecre_models.relations.reader import Place, Reader, Verdict
+from ecre_models.relations.scenes.arguments import (
+    Argument,
+    Cast,
+    Key,
+    found_arguments,
+    key_of,
+    span_targets,
+)
+from ecre_models.relations.scenes.prompts import prompt_for
+from ecre_models.relations.scenes.script import Scene, Script
+from ecre_models.relations.settings import Method
+from ecre_models.task import UNKNOWN, Example, Infer
+from ecre_models.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from ecre_models.encoder import Encoder
+    from ecre_models.network import Network
+
+MAX_JUDGED = 1_000_000
+"""Pairs of speakers and entities, counted in each window that has both."""
+
+# These two bound the memory that a long or crowded document takes.
+_PAIRS_IN_A_PROMPT = 1024
+_PROMPTS_AT_ONCE = 256
+
+T = TypeVar("T")
+Listed = dict[Key, dict[Key, tuple[str, str]]]
+"""For each subject of a row's `entity_pairs`, its objects, with both names as written."""
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    script: Script
+    cast: Cast
+    scenes: list[tuple[Scene, list[Argument]]]
+    listed: Listed | None
+
+    def pairs(self, arguments: Sequence[Argument]) -> list[tuple[int, int]]:
+        if self.listed is None:
+            every = permutations(range(len(arguments)), 2)
+            return [(s, o) for s, o in every if arguments[s].key != arguments[o].key]
+        index = {argument.key: n for n, argument in enumerate(arguments)}
+        return sorted(
+            (n, index[other])
+            for key, n in index.items()
+            for other in self.listed.get(key, {}).keys() & index.keys()
+        )
+
+    def places(self, subject: Argument, other: Argument) -> list[Place]:
+        """Each at its first mention in the scene."""
+        names = self.listed[subject.key][other.key] if self.listed else (subject.name, other.name)
+        return [
+            Place(name, mention.segment if self.script.is_dialogue else None, mention.span)
+            for name, mention in zip(names, (subject.mentions[0], other.mentions[0]), strict=True)
+        ]
+
+
+class _Staged(NamedTuple):
+    passage: int
+    scene: Scene
+    arguments: list[Argument]
+
+
+class SceneReader(Reader[Passage]):
+    def __init__(self, method: Method, manifest: Manifest, tokenizer: Tokenizer) -> None:
+        self._method, self._labels, self._tokenizer = method, manifest.labels, tokenizer
+        self._max_tokens = manifest.max_tokens
+
+    def passage(self, document: Document) -> Passage:
+        if document.entity_pairs is None:
+            return self._passage(document, [(name, None) for name in document.entities or []])
+        listed: Listed = defaultdict(dict)
+        names: list[tuple[str, Span | None]] = []
+        for pair in sorted(candidates(document, []), key=lambda pair: (pair.subject, pair.object)):
+            subject, other = (pair.subject, pair.subject_span), (pair.object, pair.object_span)
+            listed[key_of(*subject)][key_of(*other)] = pair.subject, pair.object
+            names += [subject, other]
+        if not listed:
+            raise Skipped("no pair to judge: `entity_pairs` is empty")
+        return self._passage(document, names, listed)
+
+    def network(self, encoder: Encoder) -> Network:
+        from ecre_models.relations.scenes.network import SceneNetwork
+
+        return SceneNetwork(encoder, len(self._labels), self._method)
+
+    def examples(self, document: Document) -> list[Example]:
+        """Every pair of speakers and arguments. One that the labels leave out is a negative."""
+        names = [*(document.entities or []), *labelled_names(document)]
+        passage = self._passage(document, [(name, None) for name in names])
+        targets, none = self._targets(document), [0.0] * len(self._labels)
+        examples = []
+        for scene, arguments in passage.scenes:
+            spans = span_targets(scene, arguments)
+            for pairs in list(_groups(passage.pairs(arguments), _PAIRS_IN_A_PROMPT)) or [[]]:
+                rows = [targets.get((arguments[s].key, arguments[o].key), none) for s, o in pairs]
+                prompt = prompt_for(scene, arguments, pairs, len(none), wants_spans=bool(spans))
+                examples.append(Example(prompt, spans + [t for row in rows for t in row]))
+                spans = []
+        return examples
+
+    def verdicts(
+        self, passages: Sequence[Passage], infer: Infer, threshold: float
+    ) -> Iterator[Verdict]:
+        """A label's probability is multiplied by that of each argument that had to be found."""
+        width = len(self._labels)
+        questions = (
+            (staged, pairs)
+            for staged in self._with_found(passages, infer, threshold)
+            for pairs in _groups(
+                passages[staged.passage].pairs(staged.arguments), _PAIRS_IN_A_PROMPT
+            )
+        )
+        for group in _groups(questions, _PROMPTS_AT_ONCE):
+            prompts = [
+                prompt_for(staged.scene, staged.arguments, pairs, width, wants_spans=False)
+                for staged, pairs in group
+            ]
+            for ((n, _, arguments), pairs), answer in zip(group, infer(prompts), strict=True):
+                for row, (s, o) in enumerate(pairs):
+                    subject, other = arguments[s], arguments[o]
+                    both = subject.probability * other.probability
+                    chances = answer[row * width : (row + 1) * width]
+                    if both * max(chances) > threshold:
+                        first, second = passages[n].places(subject, other)
+                        scores = [both * chance for chance in chances]
+                        yield Verdict(n, (subject.key, other.key), first, second, scores)
+
+    def _with_found(
+        self, passages: Sequence[Passage], infer: Infer, threshold: float
+    ) -> Iterator[_Staged]:
+        staged = [_Staged(n, *scene) for n, p in enumerate(passages) for scene in p.scenes]
+        yield from (one for one in staged if passages[one.passage].listed)
+        unlisted = (one for one in staged if not passages[one.passage].listed)
+        for group in _groups(unlisted, _PROMPTS_AT_ONCE):
+            answers = infer([prompt_for(one.scene, wants_spans=True) for one in group])
+            for (n, scene, known), chances in zip(group, answers, strict=True):
+                script, cast = passages[n].script, passages[n].cast
+                found = found_arguments(script, cast, scene, known, chances, threshold)
+                yield _Staged(n, scene, known + found)
+
+    def _passage(
+        self,
+        document: Document,
+        names: Iterable[tuple[str, Span | None]],
+        listed: Listed | None = None,
+    ) -> Passage:
+        script = Script(document, self._tokenizer, self._max_tokens)
+        cast = Cast(script, set(names))
+        if listed is None:
+            cast.add_speakers(script)
+        known = [cast.within(view) for view in script.views]
+        most = sum(map(len, listed.values())) if listed else MAX_JUDGED + 1
+        judged = sum(min(count * (count - 1), most) for count in map(len, known))
+        if judged > MAX_JUDGED:
+            raise Rejected(
+                f"its windows hold {judged:,} pairs of speakers and entities, over the limit of "
+                f"{MAX_JUDGED:,}; split the document, or list fewer"
+            )
+        scenes = list(zip(map(script.scene, script.views), known, strict=True))
+        return Passage(script, cast, scenes, listed)
+
+    def _targets(self, document: Document) -> dict[tuple[Key, Key], list[float]]:
+        """A relation listed one way does not deny its usual inverse the other way."""
+        labels: dict[tuple[Key, Key], set[str]] = defaultdict(set)
+        for relation in document.relations or []:
+            labels[key_of(relation.subject), key_of(relation.object)].update(relation.labels)
+        targets = {}
+        for (subject, other), own in labels.items():
+            inverses = {self._method.inverses.get(label) for label in own}
+            targets[other, subject] = [UNKNOWN if x in inverses else 0.0 for x in self._labels]
+        for pair, own in labels.items():
+            targets[pair] = [float(label in own) for label in self._labels]
+        return targets
+
+
+def _groups(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    rest = iter(items)
+    while group := list(islice(rest, size)):
+        yield group

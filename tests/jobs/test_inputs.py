@@ -3,7 +3,9 @@ import json
 from decimal import Decimal
 from uuid import UUID
 
+import duckdb
 import pandas
+import polars
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -11,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ecre_models.errors import InputError, Rejected
+from ecre_models.records import Document
 from ray_jobs.inputs.columns import Columns
 from ray_jobs.inputs.formats import open_rows
 from ray_jobs.inputs.listing import list_files
@@ -69,6 +72,44 @@ def test_ids_as_pandas_writes_them(tmp_path, frame, ids):
     assert [Columns().doc_id(row) for row in rows_of(tmp_path / "a")] == ids
     assert [Columns().doc_id(row) for row in rows_of(tmp_path / "a", start=1)] == ids[1:]
     assert Columns(id="").doc_id(rows_of(tmp_path / "a")[0]) is None
+
+
+def documents_in(folder):
+    columns, (root, names) = Columns(), list_files(Location.parse(folder))
+    return {
+        columns.doc_id(row): columns.document(row, ["entities"])
+        for file in (root / name for name in names)
+        for row in open_rows(file).rows(
+            {"id", "text", "entities"}, 0, columns.inspect(file, ["entities"]).rows
+        )
+    }
+
+
+@pytest.mark.parametrize("codec", ["snappy", "gzip", "zstd", "brotli", "lz4"])
+@pytest.mark.parametrize("program", ["duckdb", "pandas", "polars"])
+def test_hive_folders_as_each_program_writes_them(tmp_path, program, codec):
+    rows = [row | {"day": row["id"] % 2, "entities": ["茶"]} for row in ROWS]
+    table, folder = pa.Table.from_pylist(rows), tmp_path / "corpus"
+    if program == "duckdb":
+        duckdb.from_arrow(table).to_parquet(str(folder), compression=codec, partition_by=["day"])
+    elif program == "pandas":
+        table.to_pandas().to_parquet(folder, compression=codec, partition_cols=["day"])
+    else:
+        polars.from_arrow(table).write_parquet(folder, compression=codec, partition_by="day")
+    assert documents_in(folder) == {str(row["id"]): Document.from_row(row) for row in rows}
+
+
+def test_files_may_be_empty_and_differ_in_their_columns(tmp_path):
+    tiny.write(tmp_path / "a", [{"id": 1, "text": "tea"}])
+    tiny.write(tmp_path / "b", [{"entities": ["bus"], "text": "bus", "id": "two", "more": 1.5}])
+    tiny.write(tmp_path / "c", [{"id": 3, "text": None, "entities": None}])
+    tiny.write(tmp_path / "d", [])
+    tiny.write(tmp_path / "e.jsonl", [])
+    assert documents_in(tmp_path) == {
+        "1": Document(text="tea"),
+        "two": Document(text="bus", entities=["bus"]),
+        "3": Document(),
+    }
 
 
 def test_a_broken_line_is_one_rejected_row(tmp_path):

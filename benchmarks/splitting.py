@@ -1,14 +1,12 @@
-"""What raw text costs an emotion-cause model: splitting, and length.
+"""What an emotion-cause model loses when it has to split the text itself.
 
-    python benchmarks/raw_text.py MODEL DATA
+    python benchmarks/splitting.py MODEL DATA
 
 DATA has Chinese `clauses` and `pairs`. They are joined back into prose with seeded punctuation.
 """
 
 import random
 import sys
-import time
-import tracemalloc
 
 import ecre_models
 from ecre_models.evaluation import figures
@@ -48,17 +46,6 @@ def main(folder: str, data: str) -> None:
     for name, documents in {"clauses": given, "prose": prose}.items():
         findings = [result.findings for result in model.extract(documents)]
         print(f"pair F1 from {name}: {figures(task, documents, findings)[0].model.f1:.2f}")
-
-    for count in (1, 10, 100):
-        text = "".join(document.content for document in prose[:count])
-        tracemalloc.start()
-        started = time.perf_counter()
-        model.extract([text])
-        seconds, (_, peak) = time.perf_counter() - started, tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        print(
-            f"one document of {len(text)} characters: {seconds:.2f} s, {peak >> 10} KiB of objects"
-        )
 
 
 if __name__ == "__main__":

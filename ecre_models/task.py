@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ecre_models.encoder import Encoder
     from ecre_models.network import Network
 
-RESULTS_VERSION = 1
+RESULTS_VERSION = 2
 """Raised by any release in which a stored model gives other results for the same text."""
 
 Infer = Callable[[Sequence[Prompt]], list[list[float]]]
@@ -100,6 +100,10 @@ class Task(ABC, Generic[M, P, F]):
 
     @abstractmethod
     def passage(self, document: Document) -> P: ...
+
+    def caveat(self, passage: P) -> str | None:
+        """What a row asked for and does not get, though it is `ok`. It becomes the `reason`."""
+        return None
 
     @abstractmethod
     def network(self, encoder: Encoder) -> Network: ...

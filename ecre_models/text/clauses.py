@@ -9,9 +9,13 @@ from pydantic import Field
 from ecre_models.records import Span
 from ecre_models.settings import Settings
 
-_ABBREVIATION = (
-    r"\b(?:Mrs?|Ms|Dr|Prof|St|Jr|Sr|Inc|Ltd|vs|e\.g|i\.e|[A-HJ-Z]|[ap]\.m(?=\.[ ][a-z]))"
-)
+_ABBREVIATION = r"""\b(?:
+      Mrs?|Ms|Messrs|Dr|Prof|St|Mt|Jr|Sr|Gen|Sen|Rep|Rev|Gov|Hon|Capt|Col|Lt|Sgt
+    | Inc|Ltd|Corp|vs|cf|e\.g|i\.e|[A-HJ-Z]
+    | (?:[ap]\.m|etc|Co|approx) (?=\.[ ][a-z\d])
+    | (?:No|Fig|[Vv]ol|pp?|Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec) (?=\.[ ]\d)
+)"""
+_FACE = r"[\U0001f600-\U0001f64f\U0001f910-\U0001f92f\U0001f970-\U0001f97a]"
 _URL = r"(?:https?://|www\.)[!-~]*[A-Za-z0-9/=_]"
 _EDGE = r"""\s"“”„«»「」『』\p{Cf}"""
 _TRIMMED = regex.compile(rf"[^{_EDGE}'‘’](?:.*[^{_EDGE}])?", regex.DOTALL)
@@ -32,7 +36,7 @@ _WEAK_BOUNDARIES = [
 
 class Splitter(Settings):
     marks: str = Field(default="，。！？；：…", min_length=1)
-    """These end a clause anywhere but in a clock time."""
+    """These end a clause anywhere but in a number, a time or a 《title》."""
 
     ascii_marks: str = Field(default=",.!?;:", min_length=1)
     """These end one only at the end of a word, which spares `3.5`, `10:30` and URLs."""
@@ -55,13 +59,15 @@ class Splitter(Settings):
         marks, ascii_marks = regex.escape(self.marks), regex.escape(self.ascii_marks)
         return regex.compile(
             rf"""
-              {_URL} (*SKIP)(*FAIL)
-            | (?!(?<=\d)：\d\d) [{marks}]+
+              (?: {_URL} | 《[^《》\n]{{1,40}}》 ) (*SKIP)(*FAIL)
+            | (?!(?<=\d)：\d | (?<=(?<!\d)\d{{1,3}})，\d{{3}}(?!\d)) [{marks}]+ [）】)\]]*
             | (?<![{ascii_marks}]) (?!(?<={_ABBREVIATION})\.)
-              [{ascii_marks}]++ ['’)\]]*+ (?=[\s"”\p{{Han}}\p{{So}}]|$)
+              [{ascii_marks}]++ (?:['’)\]*_]|\[\d+\])*+ (?=[\s"”—\p{{Han}}\p{{So}}]|$)
             | (?<=\p{{Han}}) [{ascii_marks}]+
             | (?<=\p{{L}}{{2}}) (?![.:]) [{ascii_marks}]+ (?=\p{{L}})    # a space left out
+            | (?<=\p{{Ll}}{{3}}) (?<!{_ABBREVIATION}) \. (?=\p{{Lu}}\p{{Ll}})
             | (?<=\p{{L}}) \.{{3,}}
+            | (?<=\p{{L}}) [ ]? {_FACE}++ \K (?=[ ]?\p{{L}})    # a face in place of a full stop
             | (?<=\S{{4}}\p{{Han}}) [ \u3000]+ (?=\p{{Han}}\S{{4}})    # Chinese phrases, not words
             """,
             regex.VERBOSE,

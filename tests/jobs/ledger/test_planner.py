@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ecre_models.task import RESULTS_VERSION
 from ray_jobs.ledger import planner
 from ray_jobs.ledger.entries import Counts, Entry, Part, Setup
 from ray_jobs.ledger.state import State
@@ -17,7 +18,7 @@ def goal_of(files, tasks, version="1", **options):
     return planner.Goal(dict.fromkeys(files, version), dict.fromkeys(tasks, SETUP), **options)
 
 
-def commit(state, units, results_version=1):
+def commit(state, units, results_version=RESULTS_VERSION):
     for unit in units:
         parts = [
             Part(

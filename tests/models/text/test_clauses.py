@@ -25,6 +25,13 @@ from ecre_models.text.clauses import Splitter
         ("球队赢得比赛 球迷非常高兴", ["球队赢得比赛", "球迷非常高兴"]),
         ("球队 赢得 比赛", ["球队 赢得 比赛"]),
         ("\ufeff😀, ... !", ["😀"]),
+        ("Gen. Grant came on Jan. 5. No. 9 left", ["Gen. Grant came on Jan. 5", "No. 9 left"]),
+        ("No. I was sad.My dog died", ["No", "I was sad", "My dog died"]),
+        ("so sad 😢😢 my dog died, I ❤ it", ["so sad 😢😢", "my dog died", "I ❤ it"]),
+        ("我很开心😀因为通过了", ["我很开心😀", "因为通过了"]),
+        ("共１，０００元，3：2，2008，2009年", ["共１，０００元", "3：2", "2008", "2009年"]),
+        ("（他走了。）《你好，世界》上映", ["（他走了", "《你好，世界》上映"]),
+        ("It ended.[1] Then one.—And two", ["It ended", "Then one", "—And two"]),
         ("", []),
     ],
 )

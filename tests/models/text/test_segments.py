@@ -32,6 +32,9 @@ def test_a_transcript_is_read_as_turns():
         "Pros: cheap\nCons: it broke, and I was furious",
         "Flour: one cup.\nMilk: two.\nStir it.\nBake it.\nEat it.",
         "He said: go.\nShe said: no.\nHe said: please.",
+        "Background: she was glad, as she won.\nResults: he was sad.",
+        "记者了解到：他走了。\n警方提醒：小心。",
+        "We met at 10:30\nand left at 11:45",
         "他说：走吧。\n她说：不。\n他说：好。",
     ],
 )
@@ -49,6 +52,14 @@ def test_prose_is_no_transcript(text):
         "[31/12/26, 10:03 AM] {}: hello",
         "31.12.26, 10:03 - {}: hello",
         "00:01 --> 00:04 {}: 10:30 suits me",
+        "\u200e[2026-03-12T10:15:32Z] {}: hello",
+        "2026年3月12日 10:15 {}：hello",
+        "{} (Mar 12, 10:15 AM): hello",
+        "{} 2026-03-12 10:15:32\r\nhello",
+        "{}  0:03\nhello",
+        "**{}:** hello",
+        "- **{}**: hello",
+        ">> {}: hello",
     ],
 )
 def test_timestamps_are_no_part_of_a_name(line):
@@ -65,6 +76,17 @@ def test_turns_may_run_over_many_lines():
         ("Host", "Host: that\nis\nall"),
     ]
     assert turns(text="\n\n".join(turn for _, turn in written)) == written
+
+
+def test_a_subtitles_timing_is_nobodys_words():
+    cue = "{}\r\n00:00:01,000 --> 00:00:02,500\r\n{}\r\n\r\n"
+    text = cue.format(1, "Host: tea") + cue.format(2, "Guest: no")
+    assert turns(text=text) == [("Host", "Host: tea"), ("Guest", "Guest: no")]
+
+
+def test_an_aside_or_a_sentence_with_a_colon_is_no_new_speaker():
+    text = "Host: tea\nSaid: no\nThere was only one problem: milk\nHost (laughing): oh\nQ (2): hm"
+    assert [speaker for speaker, _ in turns(text=text)] == ["Host", "Said", "Host", "Q (2)"]
 
 
 def test_both_forms_of_turns_read_the_same():

@@ -70,7 +70,7 @@ class Extractor:
         return [
             Result([], passage.status, str(passage))
             if isinstance(passage, Excluded)
-            else Result(next(found))
+            else Result(next(found), "ok", self.task.caveat(passage))
             for passage in passages
         ]
 

@@ -25,11 +25,16 @@ class Mention(NamedTuple):
     span: Span | None
     """Offsets into the row's text."""
 
+    @property
+    def has_tokens(self) -> bool:
+        return self.first_token < self.last_token
+
 
 class MentionFinder:
     def __init__(self, segments: Sequence[Segment], offsets: Sequence[Sequence[Span]]) -> None:
         """`offsets` has the span of each token in each segment."""
         self._segments = segments
+        self._placed = [(s.start, n) for n, s in enumerate(segments) if s.start is not None]
         self._text = "\0".join(segment.text for segment in segments)
         self._starts = [0, *accumulate(len(segment.text) + 1 for segment in segments)]
         spans = [
@@ -40,13 +45,13 @@ class MentionFinder:
         self._token_starts = [start for start, _ in spans]
         self._token_ends = [end for _, end in spans]
 
-    def of_name(self, name: str) -> list[Mention]:
-        """Each whole-word match, in the name's own case if the text has that."""
-        pattern = r"\s+".join(regex.escape(word) for word in name.split())
-        for flags in (0, regex.IGNORECASE):
+    def of_name(self, name: str, *, loosely: bool = True) -> list[Mention]:
+        """Each whole-word match. If there is none, those in another case or with other quotes."""
+        exact = r"\s+".join(regex.escape(word) for word in name.split())
+        for pattern in [exact, "(?i)" + regex.sub("['’]", "['’]", exact)] if loosely else [exact]:
             spans = [
                 match.span()
-                for match in regex.finditer(pattern, self._text, flags)
+                for match in regex.finditer(pattern, self._text)
                 if not any(_INSIDE_WORD.match(self._text, edge) for edge in match.span())
             ]
             if spans:
@@ -55,7 +60,9 @@ class MentionFinder:
 
     def at(self, name: str, span: Span) -> list[Mention]:
         """The one mention at a span of the row's text."""
-        for segment, base in zip(self._segments, self._starts, strict=False):
+        after = bisect_right(self._placed, (span[0], len(self._segments)))
+        for _, index in self._placed[max(after - 1, 0) : after]:
+            segment, base = self._segments[index], self._starts[index]
             if segment.start is not None and segment.overlap(span) == span[1] - span[0]:
                 start, end = (base + edge - segment.start for edge in span)
                 if self._text[start:end] == name:

@@ -40,6 +40,9 @@ class Reader(ABC, Generic[P]):
     @abstractmethod
     def passage(self, document: Document) -> P: ...
 
+    def caveat(self, passage: P) -> str | None:
+        return None
+
     @abstractmethod
     def network(self, encoder: Encoder) -> Network: ...
 

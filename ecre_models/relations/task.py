@@ -60,6 +60,9 @@ class Relations(Task[Method, Any, Relation]):
     def passage(self, document: Document) -> Any:
         return self.reader.passage(document)
 
+    def caveat(self, passage: Any) -> str | None:
+        return self.reader.caveat(passage)
+
     def network(self, encoder: Encoder) -> Network:
         return self.reader.network(encoder)
 

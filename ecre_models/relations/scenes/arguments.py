@@ -2,16 +2,14 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
-from ecre_models.errors import Rejected
 from ecre_models.records import Span
 from ecre_models.relations.mentions import Mention
-from ecre_models.relations.scenes.script import Scene, Script, same
+from ecre_models.relations.scenes.script import Scene, Script
 from ecre_models.relations.views import View
 
-MAX_ENTITIES = 5_000
 MOST_FOUND = 16
 """In one scene. This keeps the number of pairs linear in the text's length."""
 
@@ -20,12 +18,15 @@ WIDEST = 8
 """The most tokens that a found argument has."""
 
 Key = tuple[str, Span | tuple[()]]
-"""An argument's name, by `same`, and its span if the row chose one mention."""
+"""An argument's name, and its span if the row chose one mention."""
 
 
 class Argument(NamedTuple):
     key: Key
     name: str
+    place: Mention
+    """The one that a finding points to."""
+
     mentions: list[Mention]
     speaks: bool
     """Whether the mentions are the labels of its turns, and not words in them."""
@@ -34,41 +35,46 @@ class Argument(NamedTuple):
 
 
 def key_of(name: str, span: Span | None = None) -> Key:
-    return same(name), span or ()
+    return name, span or ()
+
+
+def loosely(name: str) -> str:
+    return " ".join(name.split()).casefold()
 
 
 class Cast:
     """The arguments that a row names, to be looked up by window."""
 
-    def __init__(self, script: Script, names: Iterable[tuple[str, Span | None]]) -> None:
-        self._names = {key_of(name, span): name for name, span in sorted(names, key=repr)}
-        if len(self._names) > MAX_ENTITIES:
-            raise Rejected(
-                f"{len(self._names):,} entities is over the limit of {MAX_ENTITIES:,}; "
-                "split the document, or list fewer"
-            )
-        labels = {same(name): mentions for name, mentions in script.labels.items()}
+    def __init__(self, script: Script, keys: Set[Key], *, with_speakers: bool) -> None:
+        self._speakers = {loosely(name): name for name in reversed(script.labels)}
+        self._script = script
+        if with_speakers:
+            keys = {key_of(self.speaker(name) or name) for name, _ in keys}
         self._index: list[tuple[int, Key, bool, Mention]] = []
-        for key, name in self._names.items():
-            turns = [m for m in labels.get(key[0], []) if not key[1] or m.span == key[1]]
-            if key[1]:
-                words = [] if turns else script.finder.at(name, key[1])
-            else:
-                words = script.finder.of_name(name)
-            self._note(key, turns, speaks=True)
-            self._note(key, words, speaks=False)
+        self._first: dict[str, tuple[str, Mention]] = {}
+        for key in sorted({*keys, *map(key_of, script.labels if with_speakers else [])}):
+            turns, words = self._turns(key), []
+            if key[1] and not turns:
+                words = script.finder.at(key[0], key[1])
+            elif not key[1] and key in keys:
+                # A speaker called Will is not every "will".
+                words = script.finder.of_name(key[0], loosely=not turns)
+            self._index += [(m.first_token, key, True, m) for m in turns]
+            self._index += [(m.first_token, key, False, m) for m in words if m.has_tokens]
+            for mention in (turns + words)[:1]:
+                self._first.setdefault(loosely(key[0]), (key[0], mention))
         self._index.sort(key=lambda entry: entry[:3])
 
-    def add_speakers(self, script: Script) -> None:
-        """Each is an argument wherever they speak, under the name as the transcript has it."""
-        for name, mentions in script.labels.items():
-            if key_of(name) not in self._names:
-                self._note(key_of(name), mentions, speaks=True)
-            self._names[key_of(name)] = name
-        self._index.sort(key=lambda entry: entry[:3])
+    def speaker(self, name: str) -> str | None:
+        """The name as the transcript writes it, if it is a speaker's."""
+        return name if name in self._script.labels else self._speakers.get(loosely(name))
 
-    def spelling(self, name: str) -> str:
-        return self._names.get(key_of(name), name)
+    def identify(self, words: str, mention: Mention) -> tuple[Key, str, Mention]:
+        """Whom some found words name. They may be a speaker or an entity, in another case."""
+        if known := self._first.get(loosely(words)):
+            name, first = known
+            return key_of(name), name, mention if name == words else first
+        return key_of(loosely(words)), words, mention
 
     def within(self, view: View) -> list[Argument]:
         """In canonical order. One who speaks there is known by their turns alone."""
@@ -79,15 +85,16 @@ class Cast:
                 if mention.last_token <= part.stop:
                     seen[key, speaks].append(mention)
         return [
-            Argument(key, self._names[key], seen[key, speaks], speaks)
-            for key, speaks in sorted(seen)
+            Argument(key, key[0], mentions[0], mentions, speaks)
+            for (key, speaks), mentions in sorted(seen.items())
             if speaks or (key, True) not in seen
         ]
 
-    def _note(self, key: Key, mentions: Iterable[Mention], *, speaks: bool) -> None:
-        self._index += [
-            (m.first_token, key, speaks, m) for m in mentions if m.first_token < m.last_token
-        ]
+    def _turns(self, key: Key) -> list[Mention]:
+        name, span = key
+        if not span:
+            return self._script.labels.get(self.speaker(name) or "", [])
+        return self._script.label_at(name, span)
 
 
 def span_targets(scene: Scene, arguments: Iterable[Argument]) -> list[float]:
@@ -119,12 +126,13 @@ def found_arguments(
         quoted = _quote(script, scene, position, width)
         if not quoted or not taken.isdisjoint(scene.tokens[position : position + width]):
             continue
-        name, _ = quoted
-        if key_of(name) in named or not any(map(str.isalnum, name)):
+        words, _ = quoted
+        mentions = list(_repeats(script, scene, position, width, words))
+        key, name, place = cast.identify(words, mentions[0])
+        if key in named or not any(map(str.isalnum, words)):
             continue
-        mentions = list(_repeats(script, scene, position, width, name))
         taken.update(token for m in mentions for token in range(m.first_token, m.last_token))
-        found.append(Argument(key_of(name), cast.spelling(name), mentions, False, chance))
+        found.append(Argument(key, name, place, mentions, False, chance))
         if len(found) == MOST_FOUND:
             break
     return found

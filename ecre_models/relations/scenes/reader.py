@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ecre_models.errors import Rejected, Skipped
 from ecre_models.manifest import Manifest
-from ecre_models.records import Document, Span
+from ecre_models.records import Document, EntityPair
 from ecre_models.relations.candidates import candidates, labelled_names
 from ecre_models.relations.reader import Place, Reader, Verdict
 from ecre_models.relations.scenes.arguments import (
@@ -31,16 +31,22 @@ if TYPE_CHECKING:
     from ecre_models.encoder import Encoder
     from ecre_models.network import Network
 
+MAX_ENTITIES = 5_000
 MAX_JUDGED = 1_000_000
 """Pairs of speakers and entities, counted in each window that has both."""
+
+_NOT_JUDGED = (
+    "some `entity_pairs` were not judged, as an argument is not in the text, or is never in one "
+    "window with the other"
+)
 
 # These two bound the memory that a long or crowded document takes.
 _PAIRS_IN_A_PROMPT = 1024
 _PROMPTS_AT_ONCE = 256
 
 T = TypeVar("T")
-Listed = dict[Key, dict[Key, tuple[str, str]]]
-"""For each subject of a row's `entity_pairs`, its objects, with both names as written."""
+Listed = dict[Key, set[Key]]
+"""For each subject of a row's `entity_pairs`, its objects."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,16 +64,12 @@ class Passage:
         return sorted(
             (n, index[other])
             for key, n in index.items()
-            for other in self.listed.get(key, {}).keys() & index.keys()
+            for other in self.listed.get(key, set()).intersection(index)
         )
 
-    def places(self, subject: Argument, other: Argument) -> list[Place]:
-        """Each at its first mention in the scene."""
-        names = self.listed[subject.key][other.key] if self.listed else (subject.name, other.name)
-        return [
-            Place(name, mention.segment if self.script.is_dialogue else None, mention.span)
-            for name, mention in zip(names, (subject.mentions[0], other.mentions[0]), strict=True)
-        ]
+    def place(self, argument: Argument) -> Place:
+        turn = argument.place.segment if self.script.is_dialogue else None
+        return Place(argument.name, turn, argument.place.span)
 
 
 class _Staged(NamedTuple):
@@ -83,16 +85,23 @@ class SceneReader(Reader[Passage]):
 
     def passage(self, document: Document) -> Passage:
         if document.entity_pairs is None:
-            return self._passage(document, [(name, None) for name in document.entities or []])
-        listed: Listed = defaultdict(dict)
-        names: list[tuple[str, Span | None]] = []
-        for pair in sorted(candidates(document, []), key=lambda pair: (pair.subject, pair.object)):
-            subject, other = (pair.subject, pair.subject_span), (pair.object, pair.object_span)
-            listed[key_of(*subject)][key_of(*other)] = pair.subject, pair.object
-            names += [subject, other]
+            return self._passage(document, set(map(key_of, document.entities or [])))
+        listed: Listed = defaultdict(set)
+        for subject, other in map(_keys, candidates(document, [])):
+            listed[subject].add(other)
         if not listed:
             raise Skipped("no pair to judge: `entity_pairs` is empty")
-        return self._passage(document, names, listed)
+        return self._passage(document, set(listed).union(*listed.values()), listed)
+
+    def caveat(self, passage: Passage) -> str | None:
+        if not passage.listed:
+            return None
+        judged = {
+            (known[s].key, known[o].key)
+            for _, known in passage.scenes
+            for s, o in passage.pairs(known)
+        }
+        return _NOT_JUDGED if len(judged) < sum(map(len, passage.listed.values())) else None
 
     def network(self, encoder: Encoder) -> Network:
         from ecre_models.relations.scenes.network import SceneNetwork
@@ -102,8 +111,11 @@ class SceneReader(Reader[Passage]):
     def examples(self, document: Document) -> list[Example]:
         """Every pair of speakers and arguments. One that the labels leave out is a negative."""
         names = [*(document.entities or []), *labelled_names(document)]
-        passage = self._passage(document, [(name, None) for name in names])
-        targets, none = self._targets(document), [0.0] * len(self._labels)
+        passage = self._passage(document, set(map(key_of, names)))
+        # Arguments are learned by name. This only checks the labels' spans.
+        placed = {key for label in document.relations or [] for key in _keys(label) if key[1]}
+        Cast(passage.script, placed, with_speakers=False)
+        targets, none = self._targets(document, passage.cast), [0.0] * len(self._labels)
         examples = []
         for scene, arguments in passage.scenes:
             spans = span_targets(scene, arguments)
@@ -137,7 +149,7 @@ class SceneReader(Reader[Passage]):
                     both = subject.probability * other.probability
                     chances = answer[row * width : (row + 1) * width]
                     if both * max(chances) > threshold:
-                        first, second = passages[n].places(subject, other)
+                        first, second = map(passages[n].place, (subject, other))
                         scores = [both * chance for chance in chances]
                         yield Verdict(n, (subject.key, other.key), first, second, scores)
 
@@ -154,16 +166,14 @@ class SceneReader(Reader[Passage]):
                 found = found_arguments(script, cast, scene, known, chances, threshold)
                 yield _Staged(n, scene, known + found)
 
-    def _passage(
-        self,
-        document: Document,
-        names: Iterable[tuple[str, Span | None]],
-        listed: Listed | None = None,
-    ) -> Passage:
+    def _passage(self, document: Document, keys: set[Key], listed: Listed | None = None) -> Passage:
+        if (names := len({name for name, _ in keys})) > MAX_ENTITIES:
+            raise Rejected(
+                f"{names:,} entities is over the limit of {MAX_ENTITIES:,}; "
+                "split the document, or list fewer"
+            )
         script = Script(document, self._tokenizer, self._max_tokens)
-        cast = Cast(script, set(names))
-        if listed is None:
-            cast.add_speakers(script)
+        cast = Cast(script, keys, with_speakers=listed is None)
         known = [cast.within(view) for view in script.views]
         most = sum(map(len, listed.values())) if listed else MAX_JUDGED + 1
         judged = sum(min(count * (count - 1), most) for count in map(len, known))
@@ -175,11 +185,12 @@ class SceneReader(Reader[Passage]):
         scenes = list(zip(map(script.scene, script.views), known, strict=True))
         return Passage(script, cast, scenes, listed)
 
-    def _targets(self, document: Document) -> dict[tuple[Key, Key], list[float]]:
+    def _targets(self, document: Document, cast: Cast) -> dict[tuple[Key, Key], list[float]]:
         """A relation listed one way does not deny its usual inverse the other way."""
         labels: dict[tuple[Key, Key], set[str]] = defaultdict(set)
         for relation in document.relations or []:
-            labels[key_of(relation.subject), key_of(relation.object)].update(relation.labels)
+            subject, other = (key_of(cast.speaker(name) or name) for name, _ in _keys(relation))
+            labels[subject, other].update(relation.labels)
         targets = {}
         for (subject, other), own in labels.items():
             inverses = {self._method.inverses.get(label) for label in own}
@@ -187,6 +198,10 @@ class SceneReader(Reader[Passage]):
         for pair, own in labels.items():
             targets[pair] = [float(label in own) for label in self._labels]
         return targets
+
+
+def _keys(pair: EntityPair) -> tuple[Key, Key]:
+    return key_of(pair.subject, pair.subject_span), key_of(pair.object, pair.object_span)
 
 
 def _groups(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
 
@@ -23,11 +23,6 @@ VOICES = 9
 """Speakers are numbered from 1 in each window, and after this many from 1 again."""
 
 _ACCENTS = regex.compile(r"\p{M}*")
-
-
-def same(name: str) -> str:
-    """Names that differ only in case or spacing are one argument."""
-    return " ".join(name.split()).casefold()
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +73,8 @@ class Script:
             raise Skipped("the text has no words")
         self.finder = MentionFinder(self._words, offsets)
         self.labels = self._labels(segments)
+        self._text = document.text or ""
+        self._placed = sorted((m.span, m) for own in self.labels.values() for m in own if m.span)
         self.views = views_of(self._pieces, self._speakers, max_tokens - 2)
 
     def scene(self, view: View) -> Scene:
@@ -88,7 +85,7 @@ class Script:
         numbers: dict[str, int] = {}
         for turn, (segment, group) in enumerate(groupby(tokens, self._segment_of)):
             name, own = self._speakers[segment].name, list(group)
-            voice = numbers.setdefault(same(name), len(numbers) % VOICES + 1) if name else 0
+            voice = numbers.setdefault(name, len(numbers) % VOICES + 1) if name else 0
             if voice and self._starts[segment] + self._number_at in own:
                 token_ids[len(turns) + self._number_at] = self._numbers[voice - 1]
             turns += [turn if self.is_dialogue else 0] * len(own)
@@ -115,23 +112,27 @@ class Script:
         span = None if words.start is None else (words.start + start, words.start + end)
         return words.text[start:end], Mention(first, last, segment, span)
 
+    def label_at(self, name: str, span: Span) -> list[Mention]:
+        """The one mention at a span of the row's text, if that is within a speaker's name."""
+        after = bisect_right(self._placed, span[0], key=lambda placed: placed[0][0])
+        return [
+            mention._replace(span=span)
+            for (_, end), mention in self._placed[max(after - 1, 0) : after]
+            if span[1] <= end and self._text[slice(*span)] == name
+        ]
+
     def _segment_of(self, token: int) -> int:
         return bisect_right(self._starts, token) - 1
 
     def _labels(self, segments: Sequence[Segment]) -> dict[str, list[Mention]]:
-        """The labels of each speaker's turns, by the name as it was first written."""
-        spelling: dict[str, str] = {}
-        labels = defaultdict(list)
-        for name, mention in self._each_label(segments):
-            labels[spelling.setdefault(same(name), name)].append(mention)
-        return dict(labels)
-
-    def _each_label(self, segments: Sequence[Segment]) -> Iterator[tuple[str, Mention]]:
-        people = people_of(segments)
+        """The labels of each speaker's turns."""
+        people, labels = people_of(segments), defaultdict(list)
         for index, segment in enumerate(segments):
             first, searched = self._starts[index], 0
+            last = first + self._speakers[index].tokens
             for name in people[segment.speaker] if segment.speaker else []:
                 at = segment.text.find(name, searched)
                 searched, start = at + len(name), segment.start
                 span = None if start is None else (start + at, start + searched)
-                yield name, Mention(first, first + self._speakers[index].tokens, index, span)
+                labels[name].append(Mention(first, last, index, span))
+        return dict(labels)

@@ -91,7 +91,38 @@ def test_a_found_argument_is_whole_words_of_one_turn_and_no_label(task):
 
 def test_a_speaker_named_in_the_text_is_one_person(task):
     found = find(task, {"text": "GUEST: tea\nHost: hello Guest"}, {"guest": 0.9})
+    assert found[0].subject_start == 0
     assert names(found) == [("GUEST", "Host"), ("Host", "GUEST")]
+
+
+def test_names_that_differ_in_case_are_two_arguments(task):
+    text = "Guest: tea\nHost: the Bus and the bus"
+    found = find(task, {"text": text, "entity_pairs": pairs(("Host", "Bus"), ("Host", "bus"))})
+    assert [text[f.object_start : f.object_end] for f in found] == ["Bus", "bus"]
+
+
+def test_a_speakers_name_is_not_the_word_that_it_spells(task):
+    turns = ["Tea: no", *["Host: the bus left", "Guest: it was noon"] * 20, "Clerk: tea"]
+    assert find(task, {"turns": turns, "entity_pairs": pairs(("Clerk", "Tea"))}) == []
+
+
+def test_a_span_may_be_part_of_a_speakers_name(task):
+    text, pair = "Host: tea\nHead Clerk: no", {"subject_start": 15, "subject_end": 20}
+    [found] = find(task, {"text": text, "entity_pairs": [pairs(("Clerk", "Host"))[0] | pair]})
+    assert (found.subject, found.subject_start, found.subject_turn) == ("Clerk", 15, 1)
+    with pytest.raises(Rejected, match="span"):
+        task.examples(Document(text=text, relations=[related("Head", "Host") | pair]))
+
+
+def test_a_row_says_if_some_of_its_pairs_could_not_be_judged(model):
+    rows = [
+        {"text": "Host: O’Clock\nGuest: no", "entity_pairs": pairs(("Host", "Guest"), ("Host", o))}
+        for o in ("o'clock", "bus")
+    ]
+    whole, partial = model.extract(rows, threshold=0)
+    assert (whole.reason, partial.status) == (None, "ok")
+    assert "were not judged" in partial.reason
+    assert set(names(partial.findings)) == {("Host", "Guest")}
 
 
 def test_two_who_speak_at_once_are_not_a_third(task):

@@ -3,7 +3,7 @@
     python benchmarks/speed.py MODEL DATA [--documents N] [--repeats N]
 
 The authors' way is plain transformers in fp32, with one query a pass, or one pair a pass for
-relations. It exits 1 if ecre is less than 3 times as fast, or if the emotion-cause pairs differ.
+relations. It exits 1 if ecre is less than 3 times as fast, or if the findings differ.
 """
 
 import argparse
@@ -130,9 +130,9 @@ def main() -> int:
     speedup = median["authors"] / median["ecre"]
     agreement = Score.of(identities(findings["ecre"]), identities(findings["authors"])).f1
     print(f"ecre is {speedup:.2f} times as fast (target: {TARGET:g}); agreement {agreement:.1f} F1")
-    # Pairs that share a sequence attend to each other, so relations need not agree.
-    differ = ecre.task.name == "emotion-cause" and agreement < 98
-    return int(speedup < TARGET or differ)
+    # Pairs that are written into one sequence attend to each other, and so need not agree.
+    must_agree = getattr(ecre.task.method, "find_arguments", True)
+    return int(speedup < TARGET or (must_agree and agreement < 98))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What an emotion-cause model loses when it has to split the text itself.
+"""What an emotion-cause model loses by splitting the text itself, and gains by known emotions.
 
     python benchmarks/splitting.py MODEL DATA
 
@@ -43,7 +43,8 @@ def main(folder: str, data: str) -> None:
         for document, wanted in zip(prose, spans, strict=True)
     )
     print(f"clauses recovered: {recovered} of {sum(map(len, spans))}")
-    for name, documents in {"clauses": given, "prose": prose}.items():
+    known = [d.model_copy(update={"emotions": [p.emotion for p in d.pairs]}) for d in given]
+    for name, documents in {"clauses": given, "prose": prose, "known emotions": known}.items():
         findings = [result.findings for result in model.extract(documents)]
         print(f"pair F1 from {name}: {figures(task, documents, findings)[0].model.f1:.2f}")
 

@@ -8,7 +8,7 @@ demo: install
 	$(BIN)/ecre demo
 
 test: install $(MINIO) lint
-	PATH="$(abspath $(dir $(MINIO))):$$PATH" $(BIN)/pytest
+	PATH="$(abspath $(dir $(MINIO))):$$PATH" $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
@@ -23,7 +23,7 @@ install: .venv/.installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-# The S3 tests need a real server, and skip if there is neither `minio` nor `micromamba`.
+# The S3 tests use moto's server if there is neither `minio` nor `micromamba`.
 $(MINIO):
 	if command -v micromamba >/dev/null && ! command -v minio >/dev/null; then \
 	  micromamba create --yes --quiet --prefix "$(abspath .venv/minio)" --channel conda-forge minio-server; \

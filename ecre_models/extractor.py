@@ -1,6 +1,8 @@
 """A task and its network, ready to run."""
 
 import json
+import time
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, Self
@@ -12,7 +14,7 @@ from transformers import BertConfig
 from ecre_models.checkpoint import ENCODER_CONFIG, TOKENIZER, WEIGHTS, Checkpoint, seal
 from ecre_models.encoder import Encoder
 from ecre_models.errors import Excluded
-from ecre_models.hardware import Hardware
+from ecre_models.hardware import Hardware, is_out_of_memory
 from ecre_models.network import Network
 from ecre_models.packing import Prompt, pack
 from ecre_models.records import Document
@@ -25,6 +27,10 @@ class Extractor:
         self.network = network.to(hardware.device)
         self.hardware = hardware
         network.encoder.compute_dtype = hardware.dtype
+        self.batch_tokens = hardware.batch_tokens
+        self.tokens: Counter[str] = Counter()
+        self.seconds: dict[str, float] = defaultdict(float)
+        """What each turn has read and taken so far."""
 
     @classmethod
     def load(cls, checkpoint: Checkpoint, hardware: Hardware, *, trainable: bool = False) -> Self:
@@ -79,10 +85,23 @@ class Extractor:
         """Each prompt's probabilities, computed in packed batches."""
         if not prompts:
             return []
-        batches = pack(prompts, self.hardware.batch_tokens)
-        logits = torch.cat([self.network([prompts[i] for i in batch]) for batch in batches])
+        started = time.perf_counter()
+        batches, logits = self._logits(prompts)
         if not logits.isfinite().all():
             raise FloatingPointError(f"the network overflowed on {self.hardware}; try fp32")
         flat = iter(logits.sigmoid().tolist())
         answers = {i: list(islice(flat, prompts[i].outputs)) for batch in batches for i in batch}
+        self.tokens[prompts[0].turn] += sum(len(prompt.token_ids) for prompt in prompts)
+        self.seconds[prompts[0].turn] += time.perf_counter() - started
         return [answers[i] for i in range(len(prompts))]
+
+    def _logits(self, prompts: Sequence[Prompt]) -> tuple[list[list[int]], torch.Tensor]:
+        """Running out of memory halves the batches, for later calls too."""
+        while True:
+            batches = pack(prompts, self.batch_tokens)
+            try:
+                return batches, torch.cat([self.network([prompts[i] for i in b]) for b in batches])
+            except (MemoryError, RuntimeError) as error:
+                if not is_out_of_memory(error) or len(batches) == len(prompts):
+                    raise
+                self.batch_tokens //= 2

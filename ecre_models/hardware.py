@@ -39,6 +39,12 @@ class Hardware:
         return f"CPU ({threads} thread{'s' * (threads > 1)}), {precision}"
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """The CPU's allocator has no class of error of its own."""
+    by_class = isinstance(error, MemoryError | torch.OutOfMemoryError)
+    return by_class or "can't allocate memory" in str(error)
+
+
 def _fastest_dtype(device: torch.device) -> torch.dtype:
     """bf16 only where it is native: emulated, it is many times slower than fp32."""
     if device.type == "cuda":

@@ -1,6 +1,7 @@
 """What the two tasks' networks have in common."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,9 @@ from ecre_models.encoder import Encoder
 
 class Network(nn.Module):
     """An encoder and a head. `forward(prompts)` gives all the prompts' logits, end to end."""
+
+    label_layer: ClassVar[str]
+    """The linear layer that has one output for each of the model's labels."""
 
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()

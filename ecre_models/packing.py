@@ -1,7 +1,7 @@
 """Group sequences into batches by their number of tokens."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +14,9 @@ class Prompt:
 
     outputs: int
     """How many logits the network gives for it."""
+
+    turn: str = field(default="pairs", kw_only=True)
+    """Which of its task's questions it asks. Time is counted under this name."""
 
 
 def pack(prompts: Sequence[Prompt], budget: int) -> list[list[int]]:

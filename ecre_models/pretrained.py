@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoTokenizer, BertModel
+from transformers import AutoConfig, AutoTokenizer, BertConfig, BertModel
 
 from ecre_models.encoder import Encoder
 from ecre_models.errors import InputError
@@ -41,16 +41,27 @@ def untrained(
     """The model that training starts from, given what `task_type.fit` made of the documents."""
     torch.manual_seed(seed)
     tokenizer, encoder = _fetch(name, settings, documents)
-    manifest = Manifest(
+    manifest = manifest_for(task_type, documents, method, labels, settings, encoder.config)
+    task = task_type(manifest, tokenizer)
+    return Extractor(task, task.network(encoder), Hardware.choose("cpu"))
+
+
+def manifest_for(
+    task_type: type[AnyTask],
+    documents: Sequence[Document],
+    method: Settings,
+    labels: list[str],
+    settings: EncoderSettings,
+    config: BertConfig,
+) -> Manifest:
+    return Manifest(
         task=task_type.name,
         method=method.model_dump(mode="json"),
         labels=labels,
         threshold=0.5,
-        max_tokens=min(settings.max_tokens, encoder.config.max_position_embeddings),
+        max_tokens=min(settings.max_tokens, config.max_position_embeddings),
         scripts=main_scripts(documents),
     )
-    task = task_type(manifest, tokenizer)
-    return Extractor(task, task.network(encoder), Hardware.choose("cpu"))
 
 
 def _fetch(
@@ -66,7 +77,7 @@ def _fetch(
             raise InputError(f"`encoder.layers`: {name} has only {config.num_hidden_layers} layers")
         source = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         tokenizer = Tokenizer(source.backend_tokenizer.to_str())
-        _check_vocabulary(name, tokenizer, source.unk_token_id, documents)
+        check_vocabulary(name, tokenizer, documents)
         config.num_hidden_layers = layers
         config.hidden_dropout_prob = settings.dropout
         config.attention_probs_dropout_prob = settings.attention_dropout
@@ -84,11 +95,10 @@ def _fetch(
     return tokenizer, encoder
 
 
-def _check_vocabulary(
-    name: str, tokenizer: Tokenizer, unknown_id: int, documents: Sequence[Document]
-) -> None:
+def check_vocabulary(name: str, tokenizer: Tokenizer, documents: Sequence[Document]) -> None:
     ids = [token for encoding in tokenizer.encode(sample_of(documents)) for token in encoding.ids]
-    if (unknown := ids.count(unknown_id)) > MAX_UNKNOWN_TOKENS * len(ids):
+    unknown = sum(token == tokenizer.unknown for token in ids)
+    if unknown > MAX_UNKNOWN_TOKENS * len(ids):
         raise InputError(
             f"{name} does not know {unknown / len(ids):.0%} of the training data's tokens (the "
             f"limit is {MAX_UNKNOWN_TOKENS:.0%}). Give --encoder one for the data's language, "

@@ -86,8 +86,10 @@ class Task(ABC, Generic[M, P, F]):
 
     @classmethod
     @abstractmethod
-    def fit(cls, method: M, documents: Sequence[Document]) -> tuple[M, list[str]]:
-        """The settings with the data's defaults filled in, and the label set."""
+    def fit(
+        cls, method: M, documents: Sequence[Document], known: Sequence[str] = ()
+    ) -> tuple[M, list[str]]:
+        """The settings with the data's defaults filled in, and its labels with the `known` ones."""
 
     def read(self, document: Document) -> P:
         """Split and tokenize a document, or raise `Excluded`. Never looks at labels."""

@@ -2,18 +2,35 @@
 
 import os
 import posixpath
+import re
 import shutil
 import uuid
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, BinaryIO, Self, TypeVar
 
 import fsspec
+from botocore.exceptions import BotoCoreError
 from fsspec.implementations.local import LocalFileSystem
 
 from ecre_models.checkpoint import Checkpoint
 from ecre_models.errors import InputError
+from ray_jobs import s3
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+REQUESTS_AT_ONCE = 16
+_READ_AHEAD = 8 << 20
+_SECRET = re.compile(r"://[^/@:]*:(?!\d+/)[^@]*@|[?&][\w-]*(signature|sig|token)=", re.IGNORECASE)
+
+
+class Changed(OSError):
+    def __init__(self, file: "Location") -> None:
+        super().__init__(f"{file} changed during the run; the next run reads it")
 
 
 @dataclass(frozen=True)
@@ -32,10 +49,19 @@ class Location:
             # A link to a file keeps its own name, which tells its format.
             local = local.parent.resolve() / local.name if local.is_file() else local.resolve()
             return cls(LocalFileSystem(), local.as_posix())
+        protocol, _, rest = url.partition("://")
+        if _SECRET.search(url):
+            raise InputError(
+                f"a {protocol}:// path holds a password or a token, which would reach the logs; "
+                "give it through the environment"
+            )
+        if is_s3 := protocol in ("s3", "s3a"):
+            s3.check_bucket(rest.partition("/")[0])
         try:
-            fs, path = fsspec.url_to_fs(url, use_listings_cache=False)
+            options = s3.options() if is_s3 else {}
+            fs, path = fsspec.url_to_fs(url, use_listings_cache=False, **options)
         except (ValueError, ImportError) as error:
-            raise InputError(f"cannot open {url.partition('://')[0]}:// paths: {error}") from None
+            raise InputError(f"cannot open {protocol}:// paths: {error}") from None
         return cls(fs, path.rstrip("/") or "/")
 
     def __str__(self) -> str:
@@ -57,21 +83,25 @@ class Location:
         return Location(self.fs, posixpath.dirname(self.path))
 
     def exists(self) -> bool:
-        return bool(self.fs.exists(self.path))
+        return os.path.exists(self.path) if self.is_local else self._info() is not None
 
     def is_file(self) -> bool:
-        return bool(self.fs.isfile(self.path))
+        return self.version() is not None
 
-    def version(self) -> str:
-        """Changes whenever the file does."""
-        return _local_version(self.path) if self.is_local else _version(self.fs.info(self.path))
+    def version(self) -> str | None:
+        """Changes whenever the file does. None if there is no such file."""
+        if self.is_local:
+            return _local_version(self.path) if os.path.isfile(self.path) else None
+        info = self._info()
+        return _version(info) if info and info["type"] == "file" else None
 
     def files(self) -> dict[str, str]:
         """The version of each file below this folder, by its relative path, in order."""
         if self.is_local:
             found = {path: _local_version(path) for path in _walk(self.path)}
         else:
-            listing = self.fs.find(self.path, detail=True)
+            with self._named():
+                listing = self.fs.find(self.path, detail=True)
             found = {path: _version(info) for path, info in listing.items()}
         prefix = self.path.rstrip("/") + "/"
         return {
@@ -80,18 +110,43 @@ class Location:
             if path.startswith(prefix) and not path.endswith("/")
         }
 
-    def open(self) -> BinaryIO:
-        stream: BinaryIO = self.fs.open(self.path, "rb")
-        return stream
+    @contextmanager
+    def open(self, version: str | None = None) -> Iterator[BinaryIO]:
+        """With a `version`, raise `Changed` rather than open another, or fail for its sake."""
+        try:
+            with self._named(), self.fs.open(self.path, "rb", block_size=_READ_AHEAD) as stream:
+                details = getattr(stream, "details", None)
+                if version and version != (_version(details) if details else self.version()):
+                    raise Changed(self)
+                yield stream
+        except (OSError, InputError):
+            if version and version != self.version():
+                raise Changed(self) from None
+            raise
 
     def read(self) -> bytes:
-        return bytes(self.fs.cat_file(self.path))
+        with self._named():
+            return bytes(self.fs.cat_file(self.path))
+
+    def lines(self) -> list[str]:
+        """Of a list that a user wrote, with one item on each line."""
+        try:
+            text = self.read().decode("utf-8-sig")
+        except (FileNotFoundError, IsADirectoryError):
+            raise InputError(f"there is no file {self}; check the path") from None
+        except UnicodeDecodeError:
+            text = "\0"
+        if "\0" in text:
+            raise InputError(f"{self} is not UTF-8 text; save it as UTF-8, one item on each line")
+        return [item for line in re.split("[\r\n]", text) if (item := line.strip())]
 
     def write(self, content: bytes, *, exclusive: bool = False) -> None:
         """With `exclusive`, raise FileExistsError rather than replace a file."""
         if not self.is_local:
+            mode = "create" if exclusive else "overwrite"
             try:
-                self.fs.pipe_file(self.path, content, mode="create" if exclusive else "overwrite")
+                with self._named():
+                    self.fs.pipe_file(self.path, content, mode=mode)
             except OSError:
                 # Stores disagree on how they report a lost race.
                 if exclusive and self.exists():
@@ -115,19 +170,19 @@ class Location:
             os.makedirs(target.parent.path, exist_ok=True)
             os.replace(self.path, target.path)
         else:
-            self.fs.cp_file(self.path, target.path)
+            with target._named():
+                self.fs.cp_file(self.path, target.path)
             self.delete()
 
     def delete(self) -> None:
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError), self._named():
             self.fs.rm_file(self.path)
 
     def delete_folder(self) -> None:
         if self.is_local:
             shutil.rmtree(self.path, ignore_errors=True)
         else:
-            for name in self.files():
-                (self / name).delete()
+            in_parallel(lambda name: (self / name).delete(), self.files())
 
     def check_folder(self) -> None:
         """Refuse now a folder that could not be written to later."""
@@ -138,6 +193,32 @@ class Location:
             raise InputError(f"{nearest} is a file, where a folder is needed; give another path")
         if self.is_local and not os.access(nearest.path, os.W_OK):
             raise InputError(f"{nearest} is not writable; give another path")
+
+    def _info(self) -> dict[str, Any] | None:
+        """fsspec's own `isfile` and `exists` take any error for a no."""
+        with suppress(FileNotFoundError), self._named():
+            return dict(self.fs.info(self.path))
+        return None
+
+    @contextmanager
+    def _named(self) -> Iterator[None]:
+        """A store's errors do not say which object they are about."""
+        try:
+            yield
+        except (FileNotFoundError, Changed):
+            raise
+        except (OSError, BotoCoreError) as error:
+            if self.is_local:
+                raise
+            raise OSError(f"{self}: {error}") from None
+
+
+def in_parallel(request: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    pool = ThreadPoolExecutor(REQUESTS_AT_ONCE)
+    try:
+        return list(pool.map(request, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def is_hidden(path: str) -> bool:

@@ -94,6 +94,12 @@ def cluster_machines() -> list[Machine]:
     return [Machine(int(r.get("CPU", 0)), int(r.get("GPU", 0))) for r in resources]
 
 
+def gather(compute: Compute, most_threads: int) -> Workers:
+    """The workers, once there is room for one. An empty cluster shows only then what it offers."""
+    wait_for(choose(compute, cluster_machines(), most_threads), 1)
+    return choose(compute, cluster_machines(), most_threads)
+
+
 def wait_for(workers: Workers, count: int) -> None:
     """Give a cluster's autoscaler time to make room for `count` workers, but not for ever."""
     if workers.fitting(cluster_machines()) >= count:

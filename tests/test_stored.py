@@ -1,4 +1,4 @@
-"""What users stored with format 1 must open in every release. Never regenerate these files."""
+"""What users stored with any release must open in every release. Never regenerate these files."""
 
 import hashlib
 import json
@@ -12,9 +12,10 @@ import torch
 from ecre_models.extractor import Extractor
 from ecre_models.hardware import Hardware
 from ray_jobs import parquet
-from ray_jobs.ledger import planner
+from ray_jobs.extraction.forgotten import Forgotten
+from ray_jobs.ledger import layout, planner
 from ray_jobs.ledger.journal import Journal
-from ray_jobs.ledger.writer import Writer, leftovers
+from ray_jobs.ledger.writer import claim, leftovers
 from ray_jobs.storage import Location, open_model
 from ray_jobs.tables import SCHEMAS
 
@@ -67,7 +68,18 @@ def test_a_format_1_output_opens_whole_and_can_be_changed(tmp_path):
     parts = state.parts.values()
     versions = {piece.file: piece.version for part in parts for piece in part.slices}
     goal = planner.Goal(versions, {part.task: part.setup for part in parts})
-    assert (planner.unfinished(state, goal), leftovers(journal)) == ([], [])
+    assert planner.unfinished(state, goal) == []
+    assert leftovers(journal, layout.stored_files(output)) == []
 
-    Writer(journal, state.root).retire(planner.holding(state, ["day=1/a.parquet"]))
+    with claim(journal, state.root) as writer:
+        writer.retire(planner.holding(state, ["day=1/a.parquet"]))
     assert documents() == sorted(["2-0", "2-1"] * 2)
+
+
+def test_a_compacted_format_2_output_opens_whole_and_knows_what_it_forgot():
+    output = Location.parse(STORED / "output-2")
+    state = Journal(output).state
+    tables = [parquet.read(output / part.documents_file) for part in state.parts.values()]
+    assert [table["doc_id"].to_pylist() for table in tables] == [["kept"], ["later"]]
+    rows = [{"id": "erased"}, {"text": "he was angry"}, {"id": "kept", "text": "she was glad"}]
+    assert list(map(Forgotten(state.forgotten).holds, rows)) == [True, True, False]

@@ -4,6 +4,7 @@ import json
 import random
 import socket
 import string
+import time
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ from ecre_models.pretrained import untrained
 from ecre_models.records import Document
 from ecre_models.registry import TASKS
 from ray_jobs.config import user_layers
+from ray_jobs.storage import Location
 from ray_jobs.training.settings import train_settings
 
 FILLERS = ["the bus left", "it was noon", "they had tea", "the shop was open", "rain fell at night"]
@@ -135,3 +137,24 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def answers(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def wait_until(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return result
+
+
+def copy(source, target):
+    """A folder, between any two stores."""
+    source, target = (Location.parse(str(folder)) for folder in (source, target))
+    for name in source.files():
+        (target / name).write((source / name).read())
+    return target

@@ -58,6 +58,8 @@ class GraphAttention(nn.Module):
 
 
 class ClauseNetwork(Network):
+    label_layer = "category"
+
     def __init__(self, encoder: Encoder, marked_distance: int | None, category_count: int) -> None:
         super().__init__(encoder)
         self.clause_pooling = SpanPooling(encoder.width)

@@ -87,4 +87,5 @@ class Prompter:
             outputs=len(window) + self._category_count * (question.kind == "causes_of"),
             clause_lengths=pieces.lengths(window),
             about=None if about is None else about - window.start,
+            turn=question.kind,
         )

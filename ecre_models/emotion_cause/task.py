@@ -76,12 +76,15 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
         self._unread = dict.fromkeys(map(ord, self.method.unread_marks or ""), " ")
 
     @classmethod
-    def fit(cls, method: Method, documents: Sequence[Document]) -> tuple[Method, list[str]]:
+    def fit(
+        cls, method: Method, documents: Sequence[Document], known: Sequence[str] = ()
+    ) -> tuple[Method, list[str]]:
         if not any(document.pairs for document in documents):
             raise InputError("every row's `pairs` is empty; add rows that hold an emotion")
         queries = method.queries or (CHINESE if language_of(documents) == "zh" else ENGLISH)
         unread = unused_marks(documents) if method.unread_marks is None else method.unread_marks
         counts = Counter(p.category for d in documents for p in d.pairs or [] if p.category)
+        counts.update(dict.fromkeys(known, 0))
         labels = sorted(counts, key=lambda label: (-counts[label], label))
         fitted = method.model_copy(update={"queries": queries, "unread_marks": unread})
         return fitted, labels if method.categories else []

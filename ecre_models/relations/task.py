@@ -44,10 +44,13 @@ class Relations(Task[Method, Any, Relation]):
         )
 
     @classmethod
-    def fit(cls, method: Method, documents: Sequence[Document]) -> tuple[Method, list[str]]:
+    def fit(
+        cls, method: Method, documents: Sequence[Document], known: Sequence[str] = ()
+    ) -> tuple[Method, list[str]]:
         counts = Counter(label for document in documents for *_, label in gold_triples(document))
         if not counts:
             raise InputError("no row's `relations` has a label; add rows that hold a relation")
+        counts.update(dict.fromkeys(known, 0))
         given = {*method.inverses, *method.inverses.values()}
         if unknown := sorted(given - counts.keys()):
             raise InputError(f"`method.inverses` has {unknown[0]!r}, which is no row's label")

@@ -17,6 +17,7 @@ class Tokenizer:
         self.cls: int
         self.sep: int
         self.cls, self.sep = self._tokenizer.encode("").ids
+        self.unknown = self._tokenizer.token_to_id(getattr(self._tokenizer.model, "unk_token", ""))
 
     def encode(self, texts: Sequence[str]) -> list[tokenizers.Encoding]:
         """Token ids and character offsets for each text, with no special tokens."""

@@ -16,7 +16,7 @@ from ray_jobs.demo.findings import describe
 from ray_jobs.extraction.job import extract
 from ray_jobs.extraction.settings import ExtractSettings
 from ray_jobs.storage import Location
-from ray_jobs.training.job import train
+from ray_jobs.training.job import Options, train
 from ray_jobs.training.settings import train_settings
 
 log = logging.getLogger(__name__)
@@ -46,10 +46,11 @@ def demo(folder: Location, layers: Sequence[Layer]) -> str:
     with cluster.connect():
         for task, model in models.items():
             data = _SAMPLE / task / "train.jsonl", _SAMPLE / task / "valid.jsonl"
-            log.info("%s", train(TASKS[task], *data, model, layers=recipes[task], overwrite=True))
+            options = Options(layers=recipes[task], overwrite=True, restart=True)
+            log.info("%s", train(TASKS[task], *data, model, options))
         (corpus / "sample.parquet").write(parquet.encode(pa.Table.from_pylist(rows)))
-        settings = ExtractSettings(compute=compute, missing="keep")
-        log.info("%s", extract(corpus, output, list(models.values()), settings, replace=True))
+        settings = ExtractSettings(compute=compute, missing="keep", replace=True)
+        log.info("%s", extract([corpus], output, list(models.values()), settings))
 
     again = [
         "ecre",

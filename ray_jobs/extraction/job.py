@@ -1,108 +1,132 @@
 """One extraction run: plan, run, commit as units finish, and sweep."""
 
 import logging
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import chain
 
 from ray_jobs import cluster, workers
 from ray_jobs.errors import RunFailed
-from ray_jobs.extraction.pipeline import run_units
+from ray_jobs.extraction import backlog
+from ray_jobs.extraction.dispatch import Dispatcher
+from ray_jobs.extraction.forgotten import Forgotten
+from ray_jobs.extraction.run import Run
 from ray_jobs.extraction.settings import ExtractSettings
-from ray_jobs.extraction.stages import Run
 from ray_jobs.extraction.summary import Summary
 from ray_jobs.extraction.survey import Survey, survey
 from ray_jobs.ledger import planner
-from ray_jobs.ledger.writer import Writer, leftovers
+from ray_jobs.ledger.entries import Counts
+from ray_jobs.ledger.writer import Writer, claim
+from ray_jobs.sharing import check_shared
 from ray_jobs.storage import Location
 
 log = logging.getLogger(__name__)
 _MOST_THREADS = 4
 _CPU_UNIT_ROWS, _GPU_UNIT_ROWS = 250, 10_000
-_SECONDS_BETWEEN_LINES = 10
 
 
 def extract(
-    corpus: Location,
+    corpus: Sequence[Location],
     output: Location,
     models: Sequence[Location],
     settings: ExtractSettings,
     *,
-    replace: bool = False,
     dry_run: bool = False,
 ) -> Summary:
-    found = survey(corpus, output, models, settings, replace)
-    state = found.journal.state
-    slices = [piece for unit in _plan(found, settings, _GPU_UNIT_ROWS) for piece in unit.slices]
-    rows, files = sum(piece.rows for piece in slices), {piece.file for piece in slices}
-    summary = Summary(output, rows, len(files), len(found.dropped), dry_run)
-    if slices and not cluster.has_cluster():
-        workers.check_fits_here(settings.compute)
-    if dry_run:
-        return summary
-
-    if slices:
-        with cluster.connect():
-            _run(found, settings, summary)
-    elif found.dropped or found.goal.lost or _replaced(found) or leftovers(found.journal):
-        _claim(found)
-
-    if left := planner.unfinished(state, found.goal):
-        if settings.limit is None:
-            raise RunFailed(f"{summary}\n{left[0]} is not finished; run the same command again")
-        summary.notes.append(f"--limit left rows for a later run, beginning in {left[0]}")
-    for task in sorted(planner.behind(state, found.goal)):
-        summary.notes.append(f"{task} still holds results of older versions; run its model too")
-    for task in summary.counts if rows else ():
-        if not any(part.counts.ok for part in state.parts.values() if part.task == task):
-            raise RunFailed(f"{summary}\nNo row is ok for {task}; check the column and the model")
+    found = survey(corpus, output, models, settings, dry_run)
+    summary = Summary(output, len(found.dropped), dry_run)
+    retries = backlog.rejected_rows(found) if settings.retry_rejected else []
+    with closing(backlog.waves(found, settings, summary)) as later:
+        first = next(later, [])
+        waves = filter(None, chain([first], later))
+        slices = [piece for unit in retries for piece in unit.slices] + [gap.piece for gap in first]
+        if slices and not cluster.has_cluster():
+            workers.check_fits_here(settings.compute)
+        if dry_run:
+            summary.add_rows(chain(slices, (gap.piece for wave in later for gap in wave)))
+        elif slices:
+            with cluster.connect():
+                _run(found, settings, summary, found.root / slices[0].file, retries, waves)
+        elif found.needs_tidying:
+            with _claim(found, summary):
+                pass
+    if faults := list(_faults(found, settings, summary)):
+        raise RunFailed("\n".join([str(summary), *faults]))
     return summary
 
 
-def _plan(found: Survey, settings: ExtractSettings, unit_rows: int) -> list[planner.Unit]:
-    size = settings.unit_rows or unit_rows
-    return planner.plan(found.journal.state, found.goal, found.sizes, size, settings.limit)
-
-
-def _replaced(found: Survey, files: Iterable[str] | None = None) -> dict[str, set[str]]:
-    return planner.replaced(found.journal.state, found.goal, files or found.goal.versions)
-
-
-def _claim(found: Survey) -> Writer:
+@contextmanager
+def _claim(found: Survey, summary: Summary) -> Iterator[Writer]:
     """Take over the OUTPUT, and finish whatever an earlier run left half done."""
-    writer = Writer(found.journal, str(found.root))
-    writer.sweep()
-    if found.goal.lost:
-        writer.commit([], retired=sorted(found.goal.lost))
-    writer.retire(planner.holding(found.journal.state, found.dropped))
-    writer.retire(_replaced(found))
-    return writer
+    state, goal = found.journal.state, found.goal
+    with claim(found.journal, str(found.root)) as writer:
+        if goal.lost:
+            writer.commit([], retired=sorted(goal.lost))
+        writer.retire(planner.holding(state, found.dropped))
+        writer.retire(planner.replaced(state, goal, goal.versions))
+        yield writer
+        if not summary.unreadable:  # A run that fails leaves its half-done files for the next.
+            writer.retire(planner.doubled(state))
 
 
-def _run(found: Survey, settings: ExtractSettings, summary: Summary) -> None:
-    team = workers.choose(settings.compute, workers.cluster_machines(), _MOST_THREADS)
-    workers.wait_for(team, 1)
-    # A replica queues two units, so a small corpus is cut finer, to reach every replica.
-    fair_share = 1 + summary.planned_rows // (2 * team.count - 1)
+def _run(
+    found: Survey,
+    settings: ExtractSettings,
+    summary: Summary,
+    sample: Location,
+    retries: Sequence[planner.Unit],
+    waves: Iterable[Sequence[planner.Gap]],
+) -> None:
+    team = workers.gather(settings.compute, _MOST_THREADS)
+    check_shared([sample, *found.models.values()], found.journal.output)
+    log.info("Extracting from %s on up to %s", found.root, team)
+    with _claim(found, summary) as writer:
+        run = Run(
+            run_id=writer.run_id,
+            claim=writer.claim,
+            root=found.root,
+            output=writer.output,
+            columns=settings.columns,
+            models=found.models,
+            setups=found.goal.setups,
+            forgotten=Forgotten(writer.state.forgotten),
+        )
+        dispatcher = Dispatcher(run, team, found.goal, writer, summary)
+        dispatcher.finish(retries)
+        for gaps in waves:
+            dispatcher.finish(_cut(gaps, settings, team))
+
+
+def _cut(
+    gaps: Sequence[planner.Gap], settings: ExtractSettings, team: workers.Workers
+) -> list[planner.Unit]:
+    if settings.unit_rows:
+        return planner.cut(gaps, settings.unit_rows)
     usual = _GPU_UNIT_ROWS if team.on_gpu else _CPU_UNIT_ROWS
-    units = _plan(found, settings, min(fair_share, usual))
-    log.info("Extracting %d rows on up to %s", summary.planned_rows, team)
+    # A replica queues two units, so a small corpus is cut finer, to reach every replica.
+    fair_share = 1 + sum(gap.piece.rows * gap.weight for gap in gaps) // (2 * team.count - 1)
+    return planner.cut(gaps, min(fair_share, usual), usual // 10 if fair_share > usual else None)
 
-    writer = _claim(found)
-    run = Run(
-        run_id=writer.run_id,
-        claim=writer.claim,
-        root=found.root,
-        output=writer.output,
-        columns=settings.columns,
-        models=found.models,
-        setups=found.goal.setups,
-    )
-    spoken = time.monotonic()
-    for unit, parts, reasons in run_units(run, units, team):
-        writer.commit(parts)
-        writer.retire(_replaced(found, {piece.file for piece in unit.slices}))
-        summary.add(unit.rows, parts, reasons)
-        if time.monotonic() - spoken > _SECONDS_BETWEEN_LINES:
-            log.info("%d of %d rows committed", summary.rows, summary.planned_rows)
-            spoken = time.monotonic()
-    writer.sweep()
+
+def _faults(found: Survey, settings: ExtractSettings, summary: Summary) -> Iterator[str]:
+    """Why the run is to exit 1. What only deserves a word goes into the summary's notes."""
+    state, goal = found.journal.state, found.goal
+    if summary.unreadable:
+        yield summary.unreadable_files()
+    if summary.dry_run:
+        return
+    if settings.limit and (left := set(planner.unfinished(state, goal)) - {*summary.unreadable}):
+        summary.notes.append(f"--limit left rows for a later run, beginning in {min(left)}")
+    for task in sorted(planner.behind(state, goal)):
+        summary.notes.append(f"{task} still holds results of older versions; run its model too")
+    for task in goal.setups:
+        stored = sum((part.counts for part in state.parts.values() if part.task == task), Counts())
+        if stored.rows and not stored.ok:
+            yield f"No row is ok for {task}; check the column and the model"
+        # A retry reads only rejected rows, so their share of it would say nothing.
+        judged = stored if settings.retry_rejected else summary.counts.get(task, Counts())
+        if judged.rejected > settings.max_rejected * judged.rows:
+            yield (
+                f"{task} rejected {judged.rejected / judged.rows:.1%} of its rows, over the limit "
+                f"of {settings.max_rejected:.1%} (`max_rejected`); documents/ has their reasons"
+            )

@@ -6,73 +6,125 @@ from functools import partial
 from typing import Any
 
 import ray.data
-from ray.data import ActorPoolStrategy, TaskPoolStrategy
+from ray.data import ActorPoolStrategy, ExecutionResources, TaskPoolStrategy
+from ray.data.exceptions import ExecutionTimeoutError
 from ray.exceptions import RayError
 
 from ecre_models.errors import InputError
 from ray_jobs.errors import RunFailed
-from ray_jobs.extraction import stages
+from ray_jobs.extraction import writing
+from ray_jobs.extraction.isolation import Guard, guarded
+from ray_jobs.extraction.reading import Reader
+from ray_jobs.extraction.replica import Replica
+from ray_jobs.extraction.run import Run, Work
+from ray_jobs.extraction.witness import RemoteWitness
 from ray_jobs.ledger.planner import Unit
 from ray_jobs.workers import Workers, cluster_machines
 
 Row = dict[str, Any]
-_LONGEST_SILENCE_SECONDS = 6 * 3600  # Ray's half hour is less than a unit can take on one core.
+_LONGEST_SILENCE_HOURS = 6  # Ray's half hour is less than a unit can take on one core.
+_CPU_QUEUE_BYTES, _GPU_QUEUE_BYTES = 16 << 20, 512 << 20
+"""For each replica. Left alone, reading would run ahead until the object store was full."""
 
 
-def run_units(run: stages.Run, units: Sequence[Unit], workers: Workers) -> Iterator[stages.Staged]:
-    """Yields each unit once its results are in staging, in any order."""
+class Interrupted(RunFailed):
+    """Ray gave up, as it can when a node is lost. The units that are left may be run again."""
 
-    def read(row: Row) -> Row:
-        return _apply(partial(stages.read, run), row)
 
-    def write(row: Row) -> Row:
-        return _apply(partial(stages.write, run), row)
+class Pipeline:
+    def __init__(self, run: Run, workers: Workers) -> None:
+        self._run, self._workers = run, workers
 
-    # CPU replicas hold every CPU, and would starve any stage that waited for one. Reading and
-    # writing are a hundredth of their work, so those ask for none, and are limited by count.
-    light = TaskPoolStrategy(size=workers.count * (2 if workers.on_gpu else 1))
-    rows = [{"work": pickle.dumps(unit)} for unit in units]
-    dataset: ray.data.Dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
-    dataset.context.execution_no_progress_timeout_s = _LONGEST_SILENCE_SECONDS
-    most = min(workers.count, len(units))
-    at_once = min(most, max(workers.fitting(cluster_machines()), 1))
-    pool = ActorPoolStrategy(min_size=1, initial_size=at_once, max_size=most)
-    dataset = (
-        dataset.map(read, compute=light, num_cpus=0)
-        .map(
-            Extract,
-            fn_constructor_args=(run, workers),
-            compute=pool,
-            num_cpus=workers.threads,
-            num_gpus=int(workers.on_gpu),
+    def run(self, units: Sequence[Unit]) -> Iterator[Work]:
+        """Yields each unit once its results are in staging, in any order."""
+        try:
+            # Prefetching would hold back a finished unit until the next one finished.
+            for block in self._dataset(units).iter_batches(batch_size=None, prefetch_batches=0):
+                for done in map(pickle.loads, block["work"]):
+                    if isinstance(done, RunFailed):
+                        raise done
+                    yield done
+        except ExecutionTimeoutError:
+            raise RunFailed(
+                f"no unit moved for {_LONGEST_SILENCE_HOURS} hours: the cluster has lost its "
+                "workers, or one hangs. The same command resumes the run"
+            ) from None
+        except RayError as error:
+            raise Interrupted(f"extraction failed; the same command resumes it:\n{error}") from None
+
+    def _dataset(self, units: Sequence[Unit]) -> ray.data.Dataset:
+        # An earlier pipeline's witness would take the end of its actors for deaths.
+        run, workers, witness = self._run, self._workers, RemoteWitness.start()
+
+        def write(row: Row) -> Row:
+            return _apply(partial(writing.write, run), row)
+
+        most = min(workers.count, len(units))
+        at_once = min(most, max(workers.fitting(cluster_machines()), 1))
+        # CPU replicas hold every CPU, and would starve any stage that waited for one. Reading and
+        # writing are a hundredth of their work, so those ask for none, and are limited by count.
+        helpers = 2 * most if workers.on_gpu else 1 + most // 8
+        rows = [{"name": unit.name, "work": pickle.dumps(Work(unit))} for unit in units]
+        dataset: ray.data.Dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
+        dataset.context.execution_no_progress_timeout_s = _LONGEST_SILENCE_HOURS * 3600
+        dataset.context.execution_options.resource_limits = ExecutionResources.for_limits(
+            object_store_memory=most * (_GPU_QUEUE_BYTES if workers.on_gpu else _CPU_QUEUE_BYTES)
         )
-        .map(write, compute=light, num_cpus=0)
-    )
-    dataset.set_name("ecre-extract")
-    try:
-        # Prefetching would hold back a finished unit until the next one finished.
-        for block in dataset.iter_batches(batch_size=None, prefetch_batches=0):
-            for done in map(pickle.loads, block["work"]):
-                if isinstance(done, RunFailed):
-                    raise done
-                yield done
-    except RayError as error:
-        raise RunFailed(f"extraction failed, and the same command resumes it:\n{error}") from None
+        dataset = (
+            dataset.map(
+                ReadAndTokenize,
+                fn_constructor_args=(witness, partial(Reader, run)),
+                compute=ActorPoolStrategy(min_size=1, max_size=helpers),
+                num_cpus=0,
+            )
+            .map(
+                Extract,
+                fn_constructor_args=(witness, partial(Replica, run, workers)),
+                compute=ActorPoolStrategy(min_size=1, initial_size=at_once, max_size=most),
+                num_cpus=workers.threads,
+                num_gpus=int(workers.on_gpu),
+            )
+            .map(write, compute=TaskPoolStrategy(size=helpers), num_cpus=0)
+        )
+        dataset.set_name("ecre-extract")
+        return dataset
 
 
-class Extract:
-    def __init__(self, run: stages.Run, workers: Workers) -> None:
-        self._replica = stages.Replica(run, workers)
+class _Stage:
+    """An actor. Its class's name is what Ray's dashboard shows."""
+
+    def __init__(
+        self, witness: RemoteWitness, start: Callable[[], Callable[[Work, Guard], None]]
+    ) -> None:
+        self._witness = witness
+        try:
+            self._stage = start()
+        except (RunFailed, InputError) as error:
+            self._stage = partial(_fail, error)
 
     def __call__(self, row: Row) -> Row:
-        return _apply(self._replica, row)
+        node = ray.get_runtime_context().get_node_id()
+        try:
+            with guarded(self._witness, f"{type(self).__name__} of {row['name']}", node) as guard:
+                return _apply(lambda work: self._stage(work, guard), row)
+        except RunFailed as error:  # It goes to the driver as a value, clear of Ray's wrapping.
+            return row | {"work": pickle.dumps(error)}
 
 
-def _apply(stage: Callable[[Any], object], row: Row) -> Row:
-    """A failure that has its own message goes to the driver as a value, clear of Ray's wrapping."""
+class ReadAndTokenize(_Stage):
+    pass
+
+
+class Extract(_Stage):
+    pass
+
+
+def _fail(error: Exception, *_: object) -> None:
+    raise RunFailed(str(error))
+
+
+def _apply(stage: Callable[[Work], None], row: Row) -> Row:
     work = pickle.loads(row["work"])
-    try:
-        done = work if isinstance(work, RunFailed) else stage(work)
-    except (RunFailed, InputError) as error:
-        done = RunFailed(str(error))
-    return {"work": pickle.dumps(done)}
+    if isinstance(work, Work):
+        stage(work)
+    return row | {"work": pickle.dumps(work)}

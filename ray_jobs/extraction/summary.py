@@ -1,53 +1,86 @@
-"""What a run did, in words."""
+"""What a run did, or would do, in words."""
 
+import logging
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 
-from ray_jobs.ledger.entries import Counts, Part
+from ray_jobs.extraction.run import Work
+from ray_jobs.ledger.entries import Counts, Slice
 from ray_jobs.storage import Location
 
+log = logging.getLogger(__name__)
 _MOST_REASONS = 5
+_MOST_FILES = 20
 
 
 @dataclass
 class Summary:
     output: Location
-    planned_rows: int
-    planned_files: int
     dropped_files: int
     dry_run: bool
-    rows: int = 0
+    rows: Counter[str] = field(default_factory=Counter)
+    """For each file."""
+
     counts: dict[str, Counts] = field(default_factory=dict)
     reasons: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+    forgotten_rows: int = 0
+    unreadable: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def add(self, rows: int, parts: list[Part], reasons: Counter[tuple[str, str, str]]) -> None:
-        self.rows += rows
-        self.reasons += reasons
-        for part in parts:
+    def add_rows(self, slices: Iterable[Slice]) -> None:
+        for piece in slices:
+            self.rows[piece.file] += piece.rows
+
+    def add_unreadable(self, problems: Mapping[str, str]) -> None:
+        for file, problem in problems.items():
+            if file not in self.unreadable:
+                log.warning("%s", problem)
+                self.unreadable[file] = problem
+
+    def add(self, work: Work) -> None:
+        self.add_rows(work.slices)
+        self.add_unreadable(work.unreadable)
+        self.reasons += work.reasons
+        self.forgotten_rows += work.forgotten_rows
+        for part in work.parts:
             self.counts[part.task] = self.counts.get(part.task, Counts()) + part.counts
 
     def __str__(self) -> str:
         read, dropped = ("would read", "would drop") if self.dry_run else ("read", "dropped")
-        work = f"{read} {_count(self.planned_rows, 'row')} of {_count(self.planned_files, 'file')}"
-        lines = [f"{self.output}: {work if self.planned_files else 'nothing to read'}"]
+        work = f"{read} {counted(self.rows.total(), 'row')} of {counted(len(self.rows), 'file')}"
+        lines = [f"{self.output}: {work if self.rows else 'nothing to read'}"]
         if self.dropped_files:
-            lines[0] += f", and {dropped} the results of {_count(self.dropped_files, 'file')}"
+            lines[0] += f", and {dropped} the results of {counted(self.dropped_files, 'file')}"
+        if self.dry_run:
+            files = (f"{file}: {counted(rows, 'row')}" for file, rows in self.rows.items())
+            lines += _first(_MOST_FILES, files, "other file")
         for task, counts in sorted(self.counts.items()):
             lines.append(
-                f"{task}: {_count(counts.findings, 'finding')}; rows: {counts.ok:,} ok, "
+                f"{task}: {counted(counts.findings, 'finding')}; rows: {counts.ok:,} ok, "
                 f"{counts.skipped:,} skipped, {counts.rejected:,} rejected"
             )
-            reasons = [
-                f"  {count:,} {status}: {reason}"
+            reasons = (
+                f"{count:,} {status}: {reason}"
                 for (of_task, status, reason), count in self.reasons.most_common()
                 if of_task == task
-            ]
-            lines += reasons[:_MOST_REASONS]
-            if others := len(reasons[_MOST_REASONS:]):
-                lines.append(f"  and {_count(others, 'other reason')}, all in documents/")
+            )
+            lines += _first(_MOST_REASONS, reasons, "other reason")
+        if self.forgotten_rows:
+            lines.append(f"left out {counted(self.forgotten_rows, 'forgotten row')}")
         return "\n".join(lines + self.notes)
 
+    def unreadable_files(self) -> str:
+        names = _first(_MOST_FILES, map(repr, self.unreadable), "other file")
+        return "\n".join([f"{counted(len(self.unreadable), 'file')} could not be read:", *names])
 
-def _count(number: int, noun: str) -> str:
+
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _first(most: int, lines: Iterable[str], noun: str) -> list[str]:
+    rest = iter(lines)
+    shown, others = list(islice(rest, most)), sum(1 for _ in rest)
+    return [f"  {line}" for line in shown + [f"and {counted(others, noun)}"] * bool(others)]

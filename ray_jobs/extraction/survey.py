@@ -1,17 +1,16 @@
 """Compare a request with the ledger, and refuse it before anything is changed."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from ecre_models.checkpoint import Checkpoint
 from ecre_models.errors import InputError
 from ray_jobs.extraction.settings import ExtractSettings
-from ray_jobs.inputs.columns import Size
-from ray_jobs.inputs.listing import list_files
+from ray_jobs.inputs.listing import Listing, below, list_files
 from ray_jobs.ledger import layout, planner
 from ray_jobs.ledger.entries import Setup
 from ray_jobs.ledger.journal import Journal
+from ray_jobs.ledger.writer import leftovers
 from ray_jobs.storage import Location, is_hidden, open_model
 
 
@@ -20,41 +19,60 @@ class Survey:
     journal: Journal
     root: Location
     models: dict[str, Location]
-    goal: planner.Goal
-    sizes: dict[str, Size]
-    """Of the files that have rows to do."""
+    extra: list[str]
+    """The optional columns that the models read."""
 
+    goal: planner.Goal
+    unfinished: list[str]
     dropped: list[str]
+    has_results: bool
+    """Whether these models and columns have worked on this OUTPUT before."""
+
+    needs_tidying: bool
+    """Whether there is something to retire or to sweep, even with nothing to read."""
 
 
 def survey(
-    corpus: Location,
+    corpus: Sequence[Location],
     output: Location,
     models: Sequence[Location],
     settings: ExtractSettings,
-    replace: bool,
+    dry_run: bool,
 ) -> Survey:
+    if settings.limit and settings.retry_rejected:
+        raise InputError("--retry-rejected tries every rejected row; leave out --limit")
     checkpoints = _one_for_each_task(models)
     columns = settings.columns
     setups = {
         task: Setup(model=checkpoint.hash, text_column=columns.text, id_column=columns.id)
         for task, (_, checkpoint) in checkpoints.items()
     }
-    journal = _open_output(corpus, output)
-    root, versions = _list_below_root(corpus, journal)
-    dropped = _vanished(corpus, root, versions, journal, settings)
-    lost = _check_parts(journal, setups, {*versions, *dropped}, replace)
-    goal = planner.Goal(versions, setups, redo_old_releases=replace, lost=lost)
+    journal, listing = _open_output(output, dry_run), list_files(corpus)
+    _check_apart(listing, output)
+    root = _root(listing, journal, settings.root)
+    prefix = below(root, listing.folder / "")
+    versions = {f"{prefix}{name}": version for name, version in listing.versions.items()}
+    dropped = _vanished(listing, root, versions, journal, settings)
+    stored = layout.stored_files(output)
+    lost = _check_parts(journal, stored, setups, {*versions, *dropped}, settings.replace)
+    goal = planner.Goal(versions, setups, redo_old_releases=settings.replace, lost=lost)
 
-    files = planner.unfinished(journal.state, goal)
-    extra = [column for _, c in checkpoints.values() for column in c.task_type.input_columns]
-    with ThreadPoolExecutor(16) as pool:
-        sizes = list(pool.map(lambda file: columns.inspect(root / file, extra), files))
-    if files:
-        for _, checkpoint in checkpoints.values():
-            checkpoint.verify()
-    locations = {task: location for task, (location, _) in checkpoints.items()}
-    return Survey(journal, root, locations, goal, dict(zip(files, sizes, strict=True)), dropped)
+    state = journal.state
+    unfinished = planner.unfinished(state, goal)
+    for _, checkpoint in checkpoints.values() if unfinished else ():
+        checkpoint.verify()
+    untidy = dropped or lost or leftovers(journal, stored) or journal.leases()
+    return Survey(
+        journal=journal,
+        root=root,
+        models={task: location for task, (location, _) in checkpoints.items()},
+        extra=[column for _, c in checkpoints.values() for column in c.task_type.input_columns],
+        goal=goal,
+        unfinished=unfinished,
+        dropped=dropped,
+        has_results=any(part.setup == setups.get(part.task) for part in state.parts.values()),
+        needs_tidying=bool(untidy or planner.doubled(state)),
+    )
 
 
 def _one_for_each_task(models: Sequence[Location]) -> dict[str, tuple[Location, Checkpoint]]:
@@ -70,38 +88,40 @@ def _one_for_each_task(models: Sequence[Location]) -> dict[str, tuple[Location, 
     return found
 
 
-def _open_output(corpus: Location, output: Location) -> Journal:
-    if f"{output}/".startswith(f"{corpus}/"):
-        raise InputError(f"{output} lies inside INPUT, and would be read back; give another OUTPUT")
+def _open_output(output: Location, dry_run: bool) -> Journal:
     output.check_folder()
-    journal = Journal(output)
-    if not journal.state.entries and (foreign := [f for f in output.files() if not is_hidden(f)]):
+    journal = Journal(output) if dry_run else Journal.when_free(output)
+    if not journal.last and (foreign := [f for f in output.files() if not is_hidden(f)]):
         raise InputError(f"{output} holds {foreign[0]}, and no ledger; give a new or empty OUTPUT")
     return journal
 
 
-def _list_below_root(corpus: Location, journal: Journal) -> tuple[Location, dict[str, str]]:
-    folder, versions = list_files(corpus)
-    root = Location.parse(journal.state.root) if journal.state.root else folder
-    if not f"{folder}/".startswith(f"{str(root).rstrip('/')}/"):
+def _check_apart(listing: Listing, output: Location) -> None:
+    results = (output / table / "result.parquet" for table in layout.TABLES)
+    inside = below(listing.folder, output / "")
+    is_listed = inside and any(name.startswith(inside) for name in listing.versions)
+    if is_listed or any(map(listing.would_hold, results)):
+        raise InputError(f"{output} lies inside INPUT, and would be read back; give another OUTPUT")
+
+
+def _root(listing: Listing, journal: Journal, asked: str | None) -> Location:
+    fixed, wanted = (url and Location.parse(url) for url in (journal.state.root, asked))
+    if fixed and wanted and str(fixed) != str(wanted):
+        raise InputError(f"{journal.output} has the root {fixed}; leave out --root")
+    root = fixed or wanted or listing.folder
+    if below(root, listing.folder / "") is None:
         raise InputError(
-            f"{journal.output} holds results for {root}, and {corpus} is not in there; "
-            "give another OUTPUT"
+            f"{journal.output} holds results for {root}, and {listing.folder} is not in there; "
+            "give another OUTPUT, with a --root that holds all its inputs"
         )
-    prefix = _prefix(folder, root)
-    return root, {prefix + name: version for name, version in versions.items()}
-
-
-def _prefix(location: Location, root: Location) -> str:
-    return f"{location.path.removeprefix(root.path)}/".lstrip("/")
+    return root
 
 
 def _check_parts(
-    journal: Journal, setups: dict[str, Setup], in_reach: set[str], replace: bool
+    journal: Journal, stored: Set[str], setups: dict[str, Setup], in_reach: Set[str], replace: bool
 ) -> set[str]:
     """Refuse stored results that must be redone, unless they may and can be. Gives lost ones."""
     output, lost = journal.output, set()
-    stored = layout.stored_files(output)
     for part in journal.state.parts.values():
         if missing := [file for file in part.files if file not in stored]:
             lost.add(part.name)
@@ -114,6 +134,8 @@ def _check_parts(
             continue
         if not replace:
             raise InputError(f"{problem}; give another OUTPUT, or --replace to redo those rows")
+        if part.task not in setups:
+            raise InputError(f"{problem}; --replace needs a --model for {part.task} to redo it")
         if beyond := [piece.file for piece in part.slices if piece.file not in in_reach]:
             raise InputError(
                 f"{problem}, and --replace cannot redo {beyond[0]}, which INPUT does not hold; "
@@ -123,15 +145,14 @@ def _check_parts(
 
 
 def _vanished(
-    corpus: Location,
+    listing: Listing,
     root: Location,
     versions: dict[str, str],
     journal: Journal,
     settings: ExtractSettings,
 ) -> list[str]:
     """The files to drop. One that lies outside this run's INPUT has not vanished."""
-    prefix = _prefix(corpus, root)
-    gone = [f for f in journal.state.inputs() if f.startswith(prefix) and f not in versions]
+    gone = [f for f in journal.state.inputs() if f not in versions and listing.would_hold(root / f)]
     if gone and settings.missing is None:
         others = f" and {len(gone) - 1} more" * (len(gone) > 1)
         raise InputError(

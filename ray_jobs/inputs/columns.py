@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from ecre_models.errors import InputError, Rejected, first_problem
 from ecre_models.records import Document
 from ecre_models.settings import Settings
-from ray_jobs.inputs.formats import RawRow, open_rows
+from ray_jobs.inputs.formats import RawRow, Rows, open_rows
 from ray_jobs.storage import Location
 
 _SAMPLE_ROWS = 64
@@ -63,22 +63,20 @@ class Columns(Settings):
             return None
         return str(value if isinstance(value, str | UUID) else int(value))
 
-    def inspect(self, file: Location, extra: Sequence[str], required: Sequence[str] = ()) -> Size:
+    def inspect(
+        self,
+        file: Location,
+        extra: Sequence[str],
+        required: Sequence[str] = (),
+        version: str | None = None,
+    ) -> Size:
         """Measure a file, and refuse it if a column is missing or has the wrong type throughout."""
-        reader = open_rows(file)
-        rows, present = reader.shape()
-        if not rows:
-            return Size(0, 0)
-        words = list(self.of_fields(()).values())
-        if not set(words) & set(present):
-            raise _missing(file, self.text, present, "Name the text's column with --text-column")
-        if self.id and "id" in self.model_fields_set and self.id not in present:
-            raise _missing(file, self.id, present, "Give --id-column one of those")
-        if absent := [column for column in required if column not in present]:
-            raise _missing(file, absent[0], present, "Add the labels, or check the task")
-
         fields = self.of_fields([*extra, *required])
-        sample = reader.rows({self.id, *fields.values()}, 0, min(rows, _SAMPLE_ROWS))
+        with open_rows(file, {self.id, *fields.values()}, version) as reader:
+            if not (rows := reader.count()):
+                return Size(0, 0)
+            self._check_present(reader, required)
+            sample = reader.read(0, min(rows, _SAMPLE_ROWS))
         numbered = [(n, row) for n, row in enumerate(sample) if isinstance(row, dict)]
         for field, column in (fields | ({"id": self.id} if self.id else {})).items():
             values = {n: row[column] for n, row in numbered if row.get(column) not in (None, [])}
@@ -89,8 +87,23 @@ class Columns(Settings):
                     f"{file}, row {problems[0][0]}: the column `{column}` must hold "
                     f"{_EXPECTED[field]} ({problems[0][1]}). Convert it, or {cure}"
                 )
+        words = self.of_fields(()).values()
         characters = sum(len(str(row.get(column))) for _, row in numbered for column in words)
         return Size(rows, characters // max(len(numbered), 1))
+
+    def _check_present(self, reader: Rows, required: Sequence[str]) -> None:
+        cures = dict.fromkeys(required, "Add the labels, or check the task")
+        if self.id and "id" in self.model_fields_set:
+            cures[self.id] = "Give --id-column one of those"
+        words, present = set(self.of_fields(()).values()), set[str]()
+        for names in reader.names():
+            present.update(names)
+            if words & present and present >= cures.keys():
+                return
+        column = min(cures.keys() - present) if words & present else self.text
+        cure = cures.get(column, "Name the text's column with --text-column")
+        nearest = ", ".join(get_close_matches(column, present, n=20, cutoff=0))
+        raise InputError(f"{reader.location} has no column `{column}`; it has {nearest}. {cure}")
 
 
 def _id_problem(value: object) -> str | None:
@@ -116,8 +129,3 @@ def _type_problem(field: str, value: object) -> str | None:
         if error.errors()[0]["type"].endswith(("_type", "_parsing", "missing")):
             return first_problem(error)
     return None
-
-
-def _missing(file: Location, column: str, present: list[str], cure: str) -> InputError:
-    nearest = get_close_matches(column, present, n=20, cutoff=0)
-    return InputError(f"{file} has no column `{column}`; it has {', '.join(nearest)}. {cure}")

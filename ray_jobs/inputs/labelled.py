@@ -30,10 +30,11 @@ class Labelled:
         columns, labels = Columns(), task.label_column
         extra = [*task.input_columns, labels]
         documents, places = [], []
-        folder, names = list_files(location)
-        for file in (folder / name for name in names):
+        listing = list_files([location])
+        for file in (listing.folder / name for name in listing.versions):
             size = columns.inspect(file, task.input_columns, required=[labels])
-            rows = open_rows(file).rows(columns.of_fields(extra).values(), 0, size.rows)
+            with open_rows(file, columns.of_fields(extra).values()) as reader:
+                rows = reader.read(0, size.rows)
             for number, row in enumerate(rows):
                 places.append(f"{file}, row {number}")
                 try:

@@ -3,14 +3,16 @@
 Stored ledgers must open for ever: a new field's default has to keep today's meaning.
 """
 
+from dataclasses import dataclass
 from datetime import datetime
 
 from ecre_models.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
-class Slice(Settings):
+@dataclass(frozen=True, slots=True)
+class Slice:
     """Rows `start` up to `stop` of one version of an input file, which has `file_rows` in all."""
 
     file: str
@@ -38,6 +40,10 @@ class Counts(Settings):
     rejected: int = 0
     findings: int = 0
 
+    @property
+    def rows(self) -> int:
+        return self.ok + self.skipped + self.rejected
+
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(**{name: count + getattr(other, name) for name, count in self})
 
@@ -54,6 +60,10 @@ class Part(Settings):
     files: list[str]
     counts: Counts
 
+    @property
+    def documents_file(self) -> str:
+        return self.files[1]
+
 
 class Entry(Settings):
     """One atomic change. A run's first entry changes nothing, and claims the OUTPUT for it."""
@@ -65,3 +75,8 @@ class Entry(Settings):
     root: str
     added: list[Part] = []
     retired: list[str] = []
+    forgotten: dict[str, list[str]] = {}
+    """Digests of ids under `id:COLUMN`, and of documents with no id under `text:COLUMN`."""
+
+    complete: bool = False
+    """It repeats all that still counts, so that the entries before it can go."""

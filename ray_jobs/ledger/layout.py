@@ -11,6 +11,7 @@ from ray_jobs.storage import Location
 from ray_jobs.tables import DOCUMENTS, SCHEMAS
 
 STAGING = "_staging"
+TABLES = tuple(SCHEMAS)
 _NAME = r"ecre-(\d{6,})-[0-9a-f]{32}"
 _OWN_FILE = re.compile(rf".*/{_NAME}\.parquet|{STAGING}/\.?{_NAME}\..*", re.DOTALL)
 _COLUMNS = {name for schema in SCHEMAS.values() for name in schema.names}
@@ -48,7 +49,6 @@ def staged(output: Location, file: str) -> Location:
     return output / STAGING / f"{name}.{table}"
 
 
-def stored_files(output: Location) -> set[str]:
-    """What the tables and staging really hold."""
-    folders = (*SCHEMAS, STAGING)
+def stored_files(output: Location, folders: Sequence[str] = (STAGING, *TABLES)) -> set[str]:
+    """What the folders really hold."""
     return {f"{folder}/{name}" for folder in folders for name in (output / folder).files()}

@@ -1,8 +1,9 @@
 """Pure functions from a listing and the ledger to the work that is left."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from ray_jobs.ledger.state import State
 
 ROW_CHARACTERS = 2000
 """In a unit's size, a row longer than this counts as several."""
+
+UNIT_FILES = 200
+"""The most in one unit, since each takes a few requests however small it is."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,26 @@ class Goal:
         )
 
 
+class Gap(NamedTuple):
+    """Rows that some tasks lack, each of which counts as `weight` rows in a unit's size."""
+
+    tasks: tuple[str, ...]
+    piece: Slice
+    weight: int
+
+
 class Unit(NamedTuple):
     """Rows of one partition that are read, run and committed together."""
 
     tasks: tuple[str, ...]
     slices: list[Slice]
+    is_retry: bool = False
+    """Whether these are the rejected rows of one stored part."""
+
+    @property
+    def name(self) -> str:
+        """No other unit of a run has it."""
+        return f"{'+'.join(self.tasks)} from {self.slices[0].file}, row {self.slices[0].start}"
 
     @property
     def rows(self) -> int:
@@ -58,28 +77,50 @@ def unfinished(state: State, goal: Goal) -> list[str]:
     ]
 
 
-def plan(
-    state: State,
-    goal: Goal,
-    sizes: Mapping[str, tuple[int, int]],
-    unit_rows: int,
-    limit: int | None = None,
-) -> list[Unit]:
-    """Units for the uncovered rows. `sizes` has each unfinished file's rows, and their length."""
+def gaps(
+    state: State, goal: Goal, sizes: Mapping[str, tuple[int, int]], limit: int | None = None
+) -> list[Gap]:
+    """The uncovered rows, up to `limit`. `sizes` has some files' rows, and the length of one."""
+    left = sum(rows for rows, _ in sizes.values()) if limit is None else limit
+    found = []
+    for file, (rows, characters) in sizes.items():
+        results = {task: _results(state, goal, file, task) for task in goal.setups}
+        ranges = list(_uncovered({task: own.kept for task, own in results.items()}, rows))
+        is_redone = any(own.stale for own in results.values())
+        # Old rows go only when all the new ones are in, so half a file would leave both.
+        if is_redone and sum(len(lacking) for _, lacking in ranges) > left:
+            continue
+        for tasks, lacking in ranges:
+            if (taken := min(len(lacking), left)) or not rows:
+                left -= taken
+                piece = Slice(file, goal.versions[file], rows, lacking.start, lacking.start + taken)
+                found.append(Gap(tasks, piece, 1 + characters // ROW_CHARACTERS))
+    return found
+
+
+def cut(gaps: Iterable[Gap], unit_rows: int, first_rows: int | None = None) -> list[Unit]:
+    """Units of up to `unit_rows`, but for a first one of `first_rows`, which is done sooner."""
     units: list[Unit] = []
     filling: dict[tuple[tuple[str, ...], tuple[str, ...]], tuple[Unit, int]] = {}
-    for tasks, gap in _within(limit, state, goal, sizes):
-        weight = min(1 + sizes[gap.file][1] // ROW_CHARACTERS, unit_rows)
-        key, step = (partition_of(gap.file), tasks), unit_rows // weight
-        for start in range(gap.start, gap.stop, step) or [0]:
-            piece = gap.model_copy(update={"start": start, "stop": min(start + step, gap.stop)})
-            unit, load = filling.get(key, (None, 0))
-            if unit is None or load + weight * piece.rows > unit_rows:
-                unit, load = Unit(tasks, []), 0
+    for tasks, gap, weight in gaps:
+        key, start = (partition_of(gap.file), tasks), gap.start
+        while True:
+            unit, room = filling.get(key, (None, 0))
+            if unit is None or weight * (gap.stop - start) > room or len(unit.slices) == UNIT_FILES:
+                unit, room = Unit(tasks, []), unit_rows if units else first_rows or unit_rows
                 units.append(unit)
-            unit.slices.append(piece)
-            filling[key] = unit, load + weight * piece.rows
+            stop = min(start + max(room // weight, 1), gap.stop)
+            unit.slices.append(replace(gap, start=start, stop=stop))
+            filling[key] = unit, room - weight * (stop - start)
+            if (start := stop) == gap.stop:
+                break
     return units
+
+
+def current(state: State, goal: Goal, file: str, task: str) -> list[tuple[Part, Slice]]:
+    """A task's results for a file that are to stay."""
+    stale = set(_results(state, goal, file, task).stale)
+    return [r for r in state.results_of(file) if r[0].task == task and r[0].name not in stale]
 
 
 def replaced(state: State, goal: Goal, files: Iterable[str]) -> dict[str, set[str]]:
@@ -89,6 +130,24 @@ def replaced(state: State, goal: Goal, files: Iterable[str]) -> dict[str, set[st
         for task in goal.setups:
             results = _results(state, goal, file, task)
             for name in results.stale if _is_whole(results.kept) else []:
+                retiring[name].add(file)
+    return retiring
+
+
+def doubled(state: State) -> dict[str, set[str]]:
+    """For each part, the files whose rows in it are surplus, after a redoing that was not finished.
+
+    Of a task's several sets of results for a file, the latest whole one stays, or else the latest.
+    """
+    retiring: dict[str, set[str]] = defaultdict(set)
+    for file in state.inputs():
+        by_task: dict[str, list[tuple[Part, Slice]]] = defaultdict(list)
+        for part, piece in state.results_of(file):
+            by_task[part.task].append((part, piece))
+        for found in (found for found in by_task.values() if len(found) > 1):
+            kinds = {(p.version, part.setup, part.results_version): 0 for part, p in found[::-1]}
+            choices = [_sorted_out(found, partial(_is_like, *kind)) for kind in kinds]
+            for name in max(choices, key=lambda choice: _is_whole(choice.kept)).stale:
                 retiring[name].add(file)
     return retiring
 
@@ -119,24 +178,38 @@ class _Results(NamedTuple):
 
 
 def _results(state: State, goal: Goal, file: str, task: str) -> _Results:
+    return _sorted_out([r for r in state.results_of(file) if r[0].task == task], goal.keeps)
+
+
+def _is_like(version: str, setup: Setup, latest_release: int, part: Part, piece: Slice) -> bool:
+    return (piece.version, part.setup) == (
+        version,
+        setup,
+    ) and part.results_version <= latest_release
+
+
+def _sorted_out(
+    stored: Iterable[tuple[Part, Slice]], keeps: Callable[[Part, Slice], bool]
+) -> _Results:
     results = _Results([], [])
     by_release: dict[int, list[tuple[Part, Slice]]] = defaultdict(list)
-    for part, piece in state.results_of(file):
-        if part.task == task and goal.keeps(part, piece):
+    for part, piece in stored:
+        if keeps(part, piece):
             by_release[part.results_version].append((part, piece))
-        elif part.task == task:
+        else:
             results.stale.append(part.name)
     # Once a --replace has begun to redo an older release's rows, any later run finishes the file.
     for _, found in sorted(by_release.items(), reverse=True):
-        if any(_overlap(piece, newer) for _, piece in found for newer in results.kept):
+        if results.kept and _overlap([*results.kept, *(piece for _, piece in found)]):
             results.stale.extend(part.name for part, _ in found)
         else:
             results.kept.extend(piece for _, piece in found)
     return results
 
 
-def _overlap(one: Slice, other: Slice) -> bool:
-    return one == other or max(one.start, other.start) < min(one.stop, other.stop)
+def _overlap(slices: Iterable[Slice]) -> bool:
+    spans = sorted((piece.start, piece.stop) for piece in slices)
+    return any(one == other or other[0] < one[1] for one, other in pairwise(spans))
 
 
 def _is_whole(slices: Sequence[Slice]) -> bool:
@@ -144,28 +217,9 @@ def _is_whole(slices: Sequence[Slice]) -> bool:
     return bool(slices) and sum(piece.rows for piece in slices) == slices[0].file_rows
 
 
-def _within(
-    limit: int | None, state: State, goal: Goal, sizes: Mapping[str, tuple[int, int]]
-) -> Iterator[tuple[tuple[str, ...], Slice]]:
-    """The gaps, up to `limit` rows in all."""
-    left = sum(rows for rows, _ in sizes.values()) if limit is None else limit
-    for file, (rows, _) in sizes.items():
-        results = {task: _results(state, goal, file, task) for task in goal.setups}
-        gaps = list(_gaps({task: found.kept for task, found in results.items()}, rows))
-        # Old rows go only when all the new ones are in, so half a file would leave both.
-        if any(found.stale for found in results.values()) and sum(len(g) for _, g in gaps) > left:
-            continue
-        for tasks, gap in gaps:
-            if (taken := min(len(gap), left)) or not rows:
-                left -= taken
-                start, stop, version = gap.start, gap.start + taken, goal.versions[file]
-                yield (
-                    tasks,
-                    Slice(file=file, version=version, file_rows=rows, start=start, stop=stop),
-                )
-
-
-def _gaps(kept: Mapping[str, list[Slice]], rows: int) -> Iterator[tuple[tuple[str, ...], range]]:
+def _uncovered(
+    kept: Mapping[str, list[Slice]], rows: int
+) -> Iterator[tuple[tuple[str, ...], range]]:
     """Each range of rows that some tasks lack, with those tasks. An empty file is one range."""
     changes: dict[int, set[str]] = defaultdict(set, {0: set(), rows: set()})
     for task, slices in kept.items():

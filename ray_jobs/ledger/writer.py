@@ -4,99 +4,103 @@ Each step stores its files, then adds its entry, and only then deletes. A kill a
 at worst files that the ledger does not list, and the next run sweeps those away.
 """
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
+from typing import Any
 from uuid import uuid4
 
-import pyarrow as pa
-import pyarrow.compute as pc
+from ray_jobs import lease
+from ray_jobs.ledger import layout, staging
+from ray_jobs.ledger.entries import Entry, Part
+from ray_jobs.ledger.journal import Journal
+from ray_jobs.storage import in_parallel
 
-from ray_jobs import parquet
-from ray_jobs.ledger import layout
-from ray_jobs.ledger.entries import Counts, Entry, Part
-from ray_jobs.ledger.journal import Journal, Overtaken
-from ray_jobs.storage import Location
-
-
-def stage(output: Location, files: Sequence[str], tables: Sequence[pa.Table]) -> Counts:
-    """Put a part's findings and documents where `Writer.commit` looks for them."""
-    for file, table in zip(files, tables, strict=True):
-        layout.staged(output, file).write(parquet.encode(table))
-    findings, documents = tables
-    statuses = documents["status"].value_counts().to_pylist()
-    return Counts(findings=len(findings), **{row["values"]: row["counts"] for row in statuses})
+MOST_ENTRIES = 200
+"""The ledger is compacted at this length, or at a hundredth of its parts if that is more."""
 
 
-def leftovers(journal: Journal) -> list[str]:
-    """The files of ecre's own that no entry lists, from runs up to the journal's last."""
-    unlisted = layout.stored_files(journal.output) - journal.state.result_files()
-    return [f for f in unlisted if (claim := layout.claim_of(f)) and claim <= journal.state.entries]
+@contextmanager
+def claim(journal: Journal, root: str) -> Iterator["Writer"]:
+    """Take over the OUTPUT. The lease comes first, so that whoever sees the claim sees it too."""
+    run_id = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{uuid4().hex[:8]}"
+    dead = journal.leases()
+    with lease.held(journal.lease_of(run_id)):
+        writer = Writer(journal, root, run_id)
+        for file in dead:
+            file.delete()
+        # In this order, an overtaken run cannot move a file past the sweep.
+        writer.sweep([layout.STAGING])
+        writer.sweep(layout.TABLES)
+        yield writer
+        writer.sweep([layout.STAGING])
+
+
+def leftovers(journal: Journal, stored: Set[str]) -> list[str]:
+    """Of stored files, ecre's own that no entry lists, from runs up to the journal's last."""
+    unlisted = stored - journal.state.result_files()
+    return sorted(f for f in unlisted if (made := layout.claim_of(f)) and made <= journal.last)
 
 
 class Writer:
-    """Creating one claims the OUTPUT: no earlier run can commit after that.
+    """Creating one adds an entry, after which no earlier run can commit, whatever its lease says.
 
     That is what makes a sweep safe. It takes only earlier runs' files, and this run's own.
     """
 
-    def __init__(self, journal: Journal, root: str) -> None:
-        self._journal, self._root = journal, root
-        self.output = journal.output
-        self.run_id = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{uuid4().hex[:8]}"
-        self._append([], [])
-        self.claim = journal.state.entries
+    def __init__(self, journal: Journal, root: str, run_id: str) -> None:
+        self._journal, self._root, self._release = journal, root, version("ecre")
+        self.output, self.state, self.run_id = journal.output, journal.state, run_id
+        self._append()
+        self.claim = journal.last
 
-    def commit(self, parts: Sequence[Part], retired: Sequence[str] = ()) -> None:
+    def commit(
+        self,
+        parts: Sequence[Part],
+        retired: Sequence[str] = (),
+        forgotten: Mapping[str, Set[str]] | None = None,
+    ) -> None:
+        output, journal = self.output, self._journal
         files = [file for part in parts for file in part.files]
-        obsolete = [file for name in retired for file in self._journal.state.parts[name].files]
+        obsolete = [file for name in retired for file in self.state.parts[name].files]
+        journal.check_is_latest()
         try:
-            for file in files:
-                layout.staged(self.output, file).move_to(self.output / file)
-            self._append(parts, retired)
-        except (Overtaken, FileNotFoundError):  # The other run may have swept our staged files.
-            self._delete(files)
-            self._journal.check_is_latest()
+            in_parallel(lambda file: layout.staged(output, file).move_to(output / file), files)
+        except FileNotFoundError:
+            journal.check_is_latest()  # Another run may have swept our staged files.
             raise
+        self._append(added=parts, retired=retired, forgotten=_listed(forgotten or {}))
         self._delete(obsolete)
+        if journal.last - journal.first >= max(MOST_ENTRIES, len(self.state.parts) // 100):
+            live, forgotten = list(self.state.parts.values()), self.state.forgotten
+            self._append(complete=True, added=live, forgotten=_listed(forgotten))
 
     def retire(self, inputs_by_part: Mapping[str, Set[str]]) -> None:
         """Take some input files' rows out of some parts, all in one entry."""
+
+        def rewrite(name: str) -> Part | None:
+            part = self.state.parts[name]
+            return staging.without_files(self.output, self.claim, part, inputs_by_part[name])
+
         if inputs_by_part:
-            parts = self._journal.state.parts
-            rewritten = [
-                self._without(parts[name], inputs) for name, inputs in inputs_by_part.items()
-            ]
+            rewritten = in_parallel(rewrite, inputs_by_part)
             self.commit([part for part in rewritten if part], list(inputs_by_part))
 
-    def sweep(self) -> None:
-        self._delete(leftovers(self._journal))
+    def sweep(self, folders: Sequence[str]) -> None:
+        if files := leftovers(self._journal, layout.stored_files(self.output, folders)):
+            self._journal.check_is_latest()
+            self._delete(files)
 
-    def _without(self, part: Part, inputs: Set[str]) -> Part | None:
-        slices = [piece for piece in part.slices if piece.file not in inputs]
-        if not slices:
-            return None
-        name = layout.new_name(self.claim)
-        files = layout.renamed(part.files, name)
-        others = ~pc.field("source_file").isin(inputs)
-        tables = [parquet.read(self.output / file).filter(others) for file in part.files]
-        counts = stage(self.output, files, tables)
-        return part.model_copy(
-            update={"name": name, "slices": slices, "files": files, "counts": counts}
-        )
-
-    def _append(self, added: Sequence[Part], retired: Sequence[str]) -> None:
+    def _append(self, **changes: Any) -> None:
+        now = datetime.now(UTC)
         self._journal.append(
-            Entry(
-                run_id=self.run_id,
-                time=datetime.now(UTC),
-                release=version("ecre"),
-                root=self._root,
-                added=list(added),
-                retired=list(retired),
-            )
+            Entry(run_id=self.run_id, time=now, release=self._release, root=self._root, **changes)
         )
 
     def _delete(self, files: Sequence[str]) -> None:
-        for file in files:
-            (self.output / file).delete()
+        in_parallel(lambda file: (self.output / file).delete(), files)
+
+
+def _listed(forgotten: Mapping[str, Set[str]]) -> dict[str, list[str]]:
+    return {column: sorted(digests) for column, digests in forgotten.items()}

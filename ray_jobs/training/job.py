@@ -1,27 +1,38 @@
-"""The driver: check everything, run Ray Train, and publish the best checkpoint."""
+"""The driver: check everything, run Ray Train or resume it, and publish the best epoch."""
 
+import hashlib
 import logging
-import uuid
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from tempfile import TemporaryDirectory
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
 
-from ecre_models.checkpoint import CARD, MANIFEST, MODEL_FILES
+from ecre_models.checkpoint import CARD, MANIFEST, MODEL_FILES, Checkpoint
 from ecre_models.errors import InputError, Skipped
-from ecre_models.extractor import Extractor
-from ecre_models.pretrained import default_encoder, untrained
+from ecre_models.pretrained import default_encoder
+from ecre_models.settings import Settings
 from ecre_models.task import AnyTask
-from ray_jobs import cluster, workers
+from ray_jobs import cluster, lease, workers
 from ray_jobs.config import Layer
 from ray_jobs.inputs.labelled import Labelled
+from ray_jobs.sharing import check_shared
 from ray_jobs.storage import Location, is_hidden, open_model
+from ray_jobs.training import trainer
 from ray_jobs.training.loop import Assignment
 from ray_jobs.training.settings import TrainSettings, train_settings
-from ray_jobs.training.trainer import fit
+from ray_jobs.training.start import starting_model
+from ray_jobs.training.workspace import Progress, Workspace
 
 log = logging.getLogger(__name__)
-_MOST_THREADS = 16
+_FILES = (CARD, *MODEL_FILES, MANIFEST)
+
+
+@dataclass(frozen=True)
+class Options:
+    recipe: str = "default"
+    layers: Sequence[Layer] = ()
+    init: Location | None = None
+    overwrite: bool = False
+    restart: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,98 +53,111 @@ def train(
     train_data: Location,
     valid_data: Location,
     model: Location,
-    *,
-    recipe: str = "default",
-    layers: Sequence[Layer] = (),
-    overwrite: bool = False,
+    options: Options,
 ) -> Trained:
-    settings = train_settings(task, recipe, layers)
-    _check_destination(model, overwrite)
+    init = open_model(options.init) if options.init else None
+    settings = train_settings(task, options.recipe, options.layers, init)
+    workspace = Workspace(model)
+    model.check_folder()
+    lease.check_free(workspace.lease, model)
+    stored = workspace.progress()
+    _check_destination(model, options.overwrite, was_publishing=stored.is_finished)
     if not cluster.has_cluster():
         workers.check_fits_here(settings.compute)
     training, validation = Labelled.read(train_data, task), Labelled.read(valid_data, task)
-    encoder = settings.encoder.name or default_encoder(training.documents)
-    start = _starting_model(task, training, encoder, settings)
+    origin = init or settings.encoder.name or default_encoder(training.documents)
+    identity = _identity(training, validation, origin, settings)
+    if is_resumed := stored.step and not options.restart:
+        _check_same(workspace, stored.identity, identity)
+
+    start = starting_model(task, training, origin, settings)
     examples = [e for e in training.prepare(start.task.examples) if not isinstance(e, Skipped)]
     validation = validation.posed(start.task.for_validation)
     held_out = list(zip(validation.documents, validation.passages(start.task), strict=True))
     if not any(start.task.score(document, [])[0].model.gold for document, _ in held_out):
         raise InputError(f"{valid_data} has no positive label, so F1 cannot choose a checkpoint")
-
+    layers = start.network.encoder.config.num_hidden_layers
     facts = {
-        "Encoder": f"{encoder}, {start.network.encoder.config.num_hidden_layers} layers",
-        "Recipe": recipe,
+        "Encoder": f"{identity['starting model']}, {layers} layers",
+        "Recipe": options.recipe,
         "Training settings": str(settings.training),
         "Training data": f"{train_data.name}, {len(examples)} rows",
         "Validation data": f"{valid_data.name}, {len(held_out)} rows",
     }
-    scratch = model.parent / f"{model.name}.training-{uuid.uuid4().hex[:8]}"
-    try:
-        with cluster.connect():
-            team = workers.choose(settings.compute, workers.cluster_machines(), _MOST_THREADS)
-            if settings.compute.workers is None:
-                team = replace(team, count=min(team.count, settings.training.batch_size))
-            workers.wait_for(team, team.count)
-            log.info("Training %s from %s on %s", task.name, facts["Encoder"], team)
-            for name, content in start.files().items():
-                (scratch / "start" / name).write(content)
-            del start
-            assignment = Assignment(
-                scratch / "start", settings.training, team, len(examples), facts
-            )
-            best, f1, epoch = fit(assignment, examples, held_out, scratch)
-        _check_destination(model, overwrite)
-        _publish(best, scratch / "final", model)
-    except BaseException:
-        _keep_only_a_checkpoint(scratch)
-        raise
-    scratch.delete_folder()
-    return Trained(model, open_model(model).hash, f1, epoch)
+    assignment = Assignment(
+        workspace, settings.training, settings.checkpoint_seconds, len(examples), facts
+    )
+
+    with cluster.connect():
+        trainer.gather(settings.compute, settings.training.batch_size)
+        check_shared([], workspace.folder)
+        lease.check_free(workspace.lease, model)
+        with lease.held(workspace.lease):
+            try:
+                if not is_resumed:
+                    workspace.begin(Progress(identity=identity), start.files())
+                del start
+                trainer.fit(assignment, settings.compute, examples, held_out)
+                done = workspace.progress()
+                _check_same(workspace, done.identity, identity)
+                _check_destination(model, options.overwrite, was_publishing=stored.is_finished)
+                _publish(workspace.best(done), workspace.folder / "final", model)
+            except BaseException:
+                _keep_only_a_checkpoint(workspace)
+                raise
+    workspace.delete()
+    return Trained(model, open_model(model).hash, done.best_f1, done.best_epoch)
 
 
-def _check_destination(model: Location, overwrite: bool) -> None:
+def _check_destination(model: Location, overwrite: bool, was_publishing: bool) -> None:
     model.check_folder()
     files = [name for name in model.files() if not is_hidden(name)]
-    if files and MANIFEST not in files:
+    is_half_published = was_publishing and set(files) < set(_FILES)
+    if files and MANIFEST not in files and not is_half_published:
         raise InputError(f"{model} is not a model, and holds {files[0]}; give a new folder")
-    if files and not overwrite:
+    if MANIFEST in files and not overwrite:
         raise InputError(f"{model} already holds a model; give a new folder, or --overwrite")
 
 
-def _starting_model(
-    task: type[AnyTask], data: Labelled, encoder: str, settings: TrainSettings
-) -> Extractor:
-    try:
-        prepared = task.fit(settings.method, data.documents)
-    except InputError as error:
-        raise InputError(f"{data.location}: {error}") from None
-    with TemporaryDirectory() as copy:
-        if "://" in encoder:
-            remote = Location.parse(encoder)
-            for name in remote.files():
-                (Location.parse(copy) / name).write((remote / name).read())
-            encoder = copy
-        return untrained(
-            task, data.documents, *prepared, encoder, settings.encoder, settings.training.seed
+def _identity(
+    training: Labelled, validation: Labelled, origin: str | Checkpoint, settings: TrainSettings
+) -> dict[str, str]:
+    """All that the result depends on. The workers are not among it."""
+    sections: list[Settings] = [settings.encoder, settings.training, settings.method]
+    return {
+        "training data": _digest(row.model_dump_json() for row in training.documents),
+        "validation data": _digest(row.model_dump_json() for row in validation.documents),
+        "starting model": origin if isinstance(origin, str) else f"ecre model {origin.hash}",
+        "settings": _digest(section.model_dump_json() for section in sections),
+        "release": version("ecre"),
+    }
+
+
+def _digest(texts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()
+
+
+def _check_same(workspace: Workspace, stored: dict[str, str], identity: dict[str, str]) -> None:
+    if changed := [name for name in identity if identity[name] != stored.get(name)]:
+        raise InputError(
+            f"{workspace.folder} holds an interrupted run, which differs in its {changed[0]}; "
+            "repeat its command to resume it, or give --restart to discard it"
         )
 
 
 def _publish(checkpoint: Location, draft: Location, model: Location) -> None:
     """Copy first, so that the checkpoint stays whole and MODEL changes in a moment."""
-    names = (CARD, *MODEL_FILES, MANIFEST)
-    for name in names:
+    for name in _FILES:
         (draft / name).write((checkpoint / name).read())
-    for name in names:
+    for name in _FILES:
         (draft / name).move_to(model / name)
 
 
-def _keep_only_a_checkpoint(scratch: Location) -> None:
-    """After a failure, spare the hours that the best checkpoint so far stands for."""
-    for name in ("start", "final"):
-        (scratch / name).delete_folder()
-    for name in reversed([name for name in scratch.files() if name.endswith(f"/{MANIFEST}")]):
-        with suppress(InputError):  # The newest may have been cut short.
-            open_model((scratch / name).parent).verify()
-            log.warning("The best model so far is kept in %s", (scratch / name).parent)
-            return
-    scratch.delete_folder()
+def _keep_only_a_checkpoint(workspace: Workspace) -> None:
+    progress = workspace.progress()
+    if not progress.step:
+        workspace.delete()
+        return
+    log.warning("The same command resumes after step %d", progress.step)
+    if progress.best_epoch:
+        log.warning("The best model so far is kept in %s", workspace.best(progress))

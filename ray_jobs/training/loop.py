@@ -1,4 +1,4 @@
-"""What each worker runs: epochs of steps, each followed by validation."""
+"""What each worker runs: epochs of steps, each followed by validation, from the last checkpoint."""
 
 import math
 import pickle
@@ -6,12 +6,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import ray.train
-import torch
 from ray.util.queue import Queue
 from torch import distributed
 
@@ -21,9 +18,10 @@ from ecre_models.evaluation import best_threshold, sweep
 from ecre_models.extractor import Extractor
 from ecre_models.metrics import Score
 from ecre_models.settings import TrainingSettings
-from ray_jobs.storage import Location, open_model
+from ray_jobs.storage import open_model
 from ray_jobs.training.optimizer import Stepper
-from ray_jobs.training.stopping import EarlyStopping
+from ray_jobs.training.reports import Report
+from ray_jobs.training.workspace import Progress, Workspace
 from ray_jobs.workers import Workers
 
 _SECONDS_BETWEEN_LINES = 30
@@ -32,51 +30,99 @@ _VALIDATION_BATCH = 2048
 
 @dataclass(frozen=True)
 class Assignment:
-    start: Location
+    workspace: Workspace
     settings: TrainingSettings
-    workers: Workers
+    checkpoint_seconds: float
     rows: int
     facts: dict[str, str]
     """For the model's card."""
 
 
-def train_worker(assignment: Assignment, messages: Queue) -> None:
-    settings = assignment.settings
-    leader = distributed.get_rank() == 0
+def train_worker(assignment: Assignment, workers: Workers, reports: Queue) -> None:
+    _Worker(assignment, workers, reports).run()
 
-    def say(message: str) -> None:
-        if leader:
-            messages.put(message)
 
-    torch.manual_seed(settings.seed + distributed.get_rank())
-    hardware = assignment.workers.pin()
-    extractor = Extractor.load(open_model(assignment.start), hardware, trainable=True)
-    steps = math.ceil(settings.epochs * math.ceil(assignment.rows / settings.batch_size))
-    stepper, stopping = Stepper(extractor, settings, steps), EarlyStopping(settings.patience)
-    started = spoken = time.monotonic()
+def after_epoch(progress: Progress, f1: float, settings: TrainingSettings) -> Progress:
+    """While F1 is still zero, the latest epoch counts as the best."""
+    if f1 > progress.best_f1 or not progress.best_f1:
+        progress = progress.model_copy(update={"best_epoch": progress.epoch, "best_f1": f1})
+    is_last = progress.epoch >= min(settings.epochs, progress.best_epoch + settings.patience)
+    return progress.model_copy(update={"epoch": progress.epoch + 1, "is_finished": is_last})
 
-    for epoch in range(1, math.ceil(settings.epochs) + 1):
-        extractor.network.train()
-        batches = _batches("train", settings.batch_size, assignment.rows, settings.seed + epoch)
-        for batch in islice(batches, steps - stepper.taken):
+
+class _Worker:
+    def __init__(self, assignment: Assignment, workers: Workers, reports: Queue) -> None:
+        self._assignment, self._reports = assignment, reports
+        self._is_leader = distributed.get_rank() == 0
+        settings, workspace = assignment.settings, assignment.workspace
+        self._extractor = Extractor.load(open_model(workspace.start), workers.pin(), trainable=True)
+        self._epoch_steps = math.ceil(assignment.rows / settings.batch_size)
+        self._steps = math.ceil(settings.epochs * self._epoch_steps)
+        self._stepper = Stepper(self._extractor, settings, self._steps)
+        self._stored = workspace.progress()
+        if self._stored.step:
+            self._stepper.restore(workspace.state(self._stored).read())
+            self._report(f"Resuming after step {self._stored.step} of {self._steps}")
+        self._first_step = self._stepper.taken
+        self._started = self._spoken = self._saved = time.monotonic()
+
+    def run(self) -> None:
+        settings = self._assignment.settings
+        while not self._stored.is_finished:
+            epoch = self._stored.epoch
+            self._train(epoch)
+            threshold, score = _validate(self._extractor)
+            progress = after_epoch(self._stored, score.f1, settings)
+            is_best = self._is_leader and progress.best_epoch == epoch
+            self._save(progress, self._model(epoch, threshold, score) if is_best else None)
+            line = f"epoch {epoch}: validation F1 {score.f1:.2f}, at threshold {threshold:g}"
+            self._report(f"{line}; found {score.correct} of {score.gold} labels", f1=score.f1)
+            ray.train.report({"epoch": epoch, "f1": score.f1})
+        if self._stepper.taken < self._steps:
+            self._report(f"Stopping early, after {settings.patience} epochs with no gain")
+
+    def _train(self, epoch: int) -> None:
+        settings, stepper = self._assignment.settings, self._stepper
+        self._extractor.network.train()
+        batches = _batches(
+            "train", settings.batch_size, self._assignment.rows, settings.seed + epoch
+        )
+        before = (epoch - 1) * self._epoch_steps
+        for batch in islice(batches, stepper.taken - before, self._steps - before):
             stepper.step(batch)
-            if (now := time.monotonic()) - spoken > _SECONDS_BETWEEN_LINES:
-                left = f"{math.ceil((now - started) * (steps / stepper.taken - 1) / 60)} min left"
-                say(f"step {stepper.taken} of {steps}: loss {stepper.loss():.3f}, {left}")
-                spoken = now
+            now = time.monotonic()
+            if now - self._saved > self._assignment.checkpoint_seconds:
+                self._save(self._stored)
+            if is_due := now - self._spoken > _SECONDS_BETWEEN_LINES:
+                self._spoken = now
+            if is_due or stepper.taken in (before + self._epoch_steps, self._steps):
+                self._report_pace(aloud=is_due)
 
-        threshold, score = _validate(extractor)
-        say(f"epoch {epoch}: validation F1 {score.f1:.2f}, at threshold {threshold:g}")
-        if stopping.is_best(score.f1):
-            with TemporaryDirectory() as folder:
-                checkpoint = None
-                if leader:
-                    _save(extractor, assignment.facts, epoch, threshold, score, Path(folder))
-                    checkpoint = ray.train.Checkpoint.from_directory(folder)
-                ray.train.report({"epoch": epoch, "f1": score.f1}, checkpoint)
-        if stopping.should_stop:
-            say(f"Stopping early, after {settings.patience} epochs with no gain")
-            break
+    def _save(self, progress: Progress, best: dict[str, bytes] | None = None) -> None:
+        progress = progress.model_copy(update={"step": self._stepper.taken})
+        if self._is_leader:
+            self._assignment.workspace.advance(self._stored, progress, self._stepper.state(), best)
+        self._stored, self._saved = progress, time.monotonic()
+
+    def _model(self, epoch: int, threshold: float, score: Score) -> dict[str, bytes]:
+        extractor, task = self._extractor, self._extractor.task
+        task.manifest = task.manifest.model_copy(update={"threshold": threshold})
+        result = f"precision {score.precision:.2f}, recall {score.recall:.2f}, F1 {score.f1:.2f}"
+        facts = {"Hardware": str(extractor.hardware), f"Validation, epoch {epoch}": result}
+        card = model_card(task.manifest, self._assignment.facts | facts)
+        return {CARD: card.encode(), **extractor.files()}
+
+    def _report_pace(self, aloud: bool) -> None:
+        taken, (loss, rate) = self._stepper.taken, self._stepper.pace()
+        seconds = (time.monotonic() - self._started) / (taken - self._first_step)
+        left = self._steps - taken
+        minutes = math.ceil(seconds * left / 60)
+        line = f"step {taken} of {self._steps}: loss {loss:.3f}, {minutes} min left"
+        self._report(line if aloud else None, loss=loss, tokens_per_second=rate, steps_left=left)
+
+    def _report(self, line: str | None, **gauges: float) -> None:
+        if self._is_leader:
+            self._reports.put(Report(line, gauges))
 
 
 def _batches(
@@ -105,22 +151,3 @@ def _validate(extractor: Extractor) -> tuple[float, Score]:
     shares: list[list[Score]] = [[] for _ in range(world)]
     distributed.all_gather_object(shares, sweep(task, documents, findings))
     return best_threshold(task, [sum(scores, Score()) for scores in zip(*shares, strict=True)])
-
-
-def _save(
-    extractor: Extractor,
-    facts: dict[str, str],
-    epoch: int,
-    threshold: float,
-    score: Score,
-    folder: Path,
-) -> None:
-    task = extractor.task
-    task.manifest = task.manifest.model_copy(update={"threshold": threshold})
-    result = f"precision {score.precision:.2f}, recall {score.recall:.2f}, F1 {score.f1:.2f}"
-    facts = facts | {"Hardware": str(extractor.hardware), f"Validation, epoch {epoch}": result}
-    for name, content in {
-        CARD: model_card(task.manifest, facts).encode(),
-        **extractor.files(),
-    }.items():
-        (folder / name).write_bytes(content)

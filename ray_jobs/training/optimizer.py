@@ -1,8 +1,11 @@
 """One optimizer step on one batch of documents, shared among the workers."""
 
+import io
 import math
+import time
 from collections.abc import Sequence
 from contextlib import nullcontext
+from typing import Any
 
 import torch
 from torch.nn.parallel import DistributedDataParallel
@@ -30,11 +33,16 @@ class Stepper:
         self._scaler = torch.GradScaler(
             self._hardware.device.type, enabled=self._hardware.dtype == torch.float16
         )
+        self._seed = settings.seed
         self._loss = torch.zeros((), device=self._hardware.device)
-        self.taken = self._reported = 0
+        self.taken = self._recent_steps = self._recent_tokens = 0
+        self._recent_seconds = 0.0
 
     def step(self, documents: Sequence[Sequence[Example]]) -> None:
         """Every worker gets all the documents, and the gradient is the same for any number."""
+        started = time.perf_counter()
+        # Seeded by the step, so that a resumed run drops out what an unbroken one would have.
+        torch.manual_seed(hash((self._seed, self._rank, self.taken)))
         examples = [example for document in documents for example in document]
         mine = examples[self._rank :: self._world]
         # DDP averages over the workers. One with no share must still join in, with no weight.
@@ -55,13 +63,39 @@ class Stepper:
         self._schedule.step()
         self._optimizer.zero_grad()
         self.taken += 1
+        self._recent_steps += 1
+        self._recent_tokens += sum(len(example.prompt.token_ids) for example in examples)
+        self._recent_seconds += time.perf_counter() - started
 
-    def loss(self) -> float:
-        """This worker's mean loss for a document, since the last call."""
-        mean = self._loss.item() / (self.taken - self._reported)
+    def pace(self) -> tuple[float, float]:
+        """Since the last call: this worker's loss for a document, and all their tokens a second."""
+        pace = self._loss.item() / self._recent_steps, self._recent_tokens / self._recent_seconds
         self._loss.zero_()
-        self._reported = self.taken
-        return mean
+        self._recent_steps, self._recent_tokens, self._recent_seconds = 0, 0, 0.0
+        return pace
+
+    def state(self) -> bytes:
+        """Refuses weights that have overflowed, so that no run is ever resumed from them."""
+        if not all(weights.isfinite().all() for weights in self._network.parameters()):
+            raise FloatingPointError("the weights overflowed; lower `training.learning_rate`")
+        stream = io.BytesIO()
+        torch.save({name: part.state_dict() for name, part in self._parts().items()}, stream)
+        return stream.getvalue()
+
+    def restore(self, state: bytes) -> None:
+        stored = torch.load(io.BytesIO(state), map_location="cpu", weights_only=True)
+        for name, part in self._parts().items():
+            if stored[name]:  # Only fp16 has a scale.
+                part.load_state_dict(stored[name])
+        self.taken = self._schedule.last_epoch
+
+    def _parts(self) -> dict[str, Any]:
+        return {
+            "network": self._network,
+            "optimizer": self._optimizer,
+            "schedule": self._schedule,
+            "scaler": self._scaler,
+        }
 
 
 def _adamw(network: Network, settings: TrainingSettings) -> torch.optim.AdamW:

@@ -1,25 +1,32 @@
-"""Run the training loop under Ray Train, fed by Ray Data."""
+"""Run the training loop under Ray Train, fed by Ray Data, and again whenever a worker is lost."""
 
 import logging
 import pickle
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import ray.data
 from pyarrow.fs import FSSpecHandler, PyFileSystem
-from ray.train import CheckpointConfig, DataConfig, RunConfig, ScalingConfig, TrainingFailedError
-from ray.train.torch import TorchConfig, TorchTrainer
+from ray.train import DataConfig, FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
+from ray.train.torch import TorchTrainer
 from ray.util.queue import Queue
 
-from ray_jobs import cluster
+from ecre_models.errors import InputError
+from ecre_models.hardware import is_out_of_memory
+from ray_jobs import workers
+from ray_jobs.config import Compute
 from ray_jobs.errors import RunFailed
-from ray_jobs.storage import Location
 from ray_jobs.training.loop import Assignment, train_worker
-from ray_jobs.training.rendezvous import OneMachineConfig
+from ray_jobs.training.rendezvous import Rendezvous
+from ray_jobs.training.reports import relayed
 
 log = logging.getLogger(__name__)
+_MOST_THREADS = 16
+_FRUITLESS_ATTEMPTS = 4
+"""In a row, with no new checkpoint."""
 
 
 class _InterruptibleTrainer(TorchTrainer):
@@ -27,60 +34,69 @@ class _InterruptibleTrainer(TorchTrainer):
         """Ray's handler would stay for good, and turn Ctrl-C into exit code 0 or 1."""
 
 
+def gather(compute: Compute, batch_size: int) -> workers.Workers:
+    team = workers.gather(compute, _MOST_THREADS)
+    if compute.workers is None:
+        team = replace(team, count=min(team.count, batch_size))
+    workers.wait_for(team, team.count)
+    return team
+
+
 def fit(
-    assignment: Assignment, train: Sequence[object], valid: Sequence[object], scratch: Location
-) -> tuple[Location, float, int]:
-    """The best checkpoint, with its validation F1 and its epoch."""
-    team = assignment.workers
-    with _progress() as messages:
-        trainer = _InterruptibleTrainer(
-            partial(train_worker, assignment, messages),
-            datasets={"train": _dataset(train), "valid": _dataset(valid)},
-            # Each worker takes its share of every batch. Ray's own split would drop the rows that
-            # do not divide evenly, and would make the batches depend on the number of workers.
-            dataset_config=DataConfig(datasets_to_split=[]),
-            torch_config=OneMachineConfig() if cluster.is_private() else TorchConfig(),
-            scaling_config=ScalingConfig(
-                num_workers=team.count, use_gpu=team.on_gpu, resources_per_worker=team.resources
-            ),
-            run_config=RunConfig(
-                name="ecre-train",
-                storage_path=scratch.path,
-                storage_filesystem=PyFileSystem(FSSpecHandler(scratch.fs)),
-                checkpoint_config=CheckpointConfig(num_to_keep=1),
-            ),
-        )
-        try:
-            result = trainer.fit()
-        except TrainingFailedError as error:
-            raise RunFailed(f"training failed:\n{error}") from None
-    # Workers report only a checkpoint that beats the others, so the last is the best.
-    assert result.checkpoint is not None
-    assert result.metrics is not None
-    best = Location(scratch.fs, result.checkpoint.path)
-    return best, result.metrics["f1"], result.metrics["epoch"]
+    assignment: Assignment, compute: Compute, train: Sequence[object], valid: Sequence[object]
+) -> None:
+    """Return once the workspace says that training is finished."""
+    workspace, datasets = assignment.workspace, {"train": _dataset(train), "valid": _dataset(valid)}
+    failures, ran = 0, time.monotonic()
+    with relayed(workspace.folder.name.removesuffix(".training")) as reports:
+        while not (before := workspace.progress()).is_finished:
+            team = gather(compute, assignment.settings.batch_size)
+            log.info("Training from %s on %s", assignment.facts["Encoder"], team)
+            try:
+                _trainer(assignment, team, reports, datasets).fit()
+            except TrainingFailedError as error:
+                causes = getattr(error, "worker_failures", {}).values()
+                if (has_advanced := workspace.progress() != before) or causes:
+                    failures, ran = 1 if has_advanced else failures + 1, time.monotonic()
+                # With no worker to blame, they never started: the cluster is busy, or has shrunk.
+                has_waited = time.monotonic() - ran > compute.wait_seconds
+                if failures == _FRUITLESS_ATTEMPTS or has_waited or any(map(_would_recur, causes)):
+                    raise RunFailed(f"training failed:\n{error}") from None
+                log.warning("A worker was lost, or could not start; going on from the checkpoint")
+
+
+def _would_recur(error: BaseException) -> bool:
+    cause = getattr(error, "_base_exc", error)
+    return isinstance(cause, FloatingPointError | InputError) or is_out_of_memory(cause)
+
+
+def _trainer(
+    assignment: Assignment,
+    team: workers.Workers,
+    reports: Queue,
+    datasets: Mapping[str, ray.data.Dataset],
+) -> TorchTrainer:
+    folder = assignment.workspace.folder
+    return _InterruptibleTrainer(
+        partial(train_worker, assignment, team, reports),
+        datasets=dict(datasets),
+        # Each worker takes its share of every batch. Ray's own split would drop the rows that
+        # do not divide evenly, and would make the batches depend on the number of workers.
+        dataset_config=DataConfig(datasets_to_split=[]),
+        torch_config=Rendezvous(),
+        scaling_config=ScalingConfig(
+            num_workers=team.count, use_gpu=team.on_gpu, resources_per_worker=team.resources
+        ),
+        run_config=RunConfig(
+            name=f"ecre-train-{folder.name.removesuffix('.training')}-{uuid.uuid4().hex[:8]}",
+            storage_path=folder.path,
+            storage_filesystem=PyFileSystem(FSSpecHandler(folder.fs)),
+            failure_config=FailureConfig(controller_failure_limit=0),  # type: ignore[call-arg]
+        ),
+    )
 
 
 def _dataset(items: Sequence[object]) -> ray.data.Dataset:
     """Already tokenized, so that reading it needs none of the CPUs that the workers hold."""
     rows = [{"item": pickle.dumps(item)} for item in items]
     return ray.data.from_items(rows, override_num_blocks=1)
-
-
-@contextmanager
-def _progress() -> Iterator[Queue]:
-    """Lines that workers put on this queue appear in the driver's log."""
-    messages = Queue(actor_options={"num_cpus": 0})
-
-    def relay() -> None:
-        for message in iter(messages.get, None):
-            log.info("%s", message)
-
-    thread = threading.Thread(target=relay, daemon=True)
-    thread.start()
-    try:
-        yield messages
-    finally:
-        messages.put(None)
-        thread.join()
-        messages.shutdown()

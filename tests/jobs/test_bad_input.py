@@ -30,6 +30,7 @@ def folder(tmp_path, monkeypatch, encoder, emotion_model):
         "numbers.parquet": [{"text": 5, "pairs": []}],
         "flat.parquet": [{"clauses": "tea", "pairs": []}],
         "moods.parquet": [{"text": "tea", "emotions": e} for e in ([], ["joy"])],
+        "mine.training/.notes": [],
         "corpus/a.parquet": tiny.corpus(2),
     }
     for name, rows in files.items():
@@ -58,6 +59,9 @@ def folder(tmp_path, monkeypatch, encoder, emotion_model):
         (GOOD_TRAIN.replace("new", "emotion"), ["already holds a model", "--overwrite"]),
         (GOOD_TRAIN.replace("new", "corpus") + " --overwrite", ["corpus is not a model"]),
         (GOOD_TRAIN.replace("new", "good.jsonl/model"), ["good.jsonl is a file"]),
+        (GOOD_TRAIN.replace("new", "mine"), ["mine.training is not a training run"]),
+        (GOOD_TRAIN + " --init emotion", ["--init brings its own encoder"]),
+        ("train relations a new --valid a --init emotion", ["a model for emotion-cause"]),
         ("evaluate encoder good.jsonl", ["encoder is not an ecre model"]),
         ("evaluate good.jsonl good.jsonl", ["good.jsonl is not an ecre model"]),
         ("evaluate emotion range.parquet", ["range.parquet, row 5"]),

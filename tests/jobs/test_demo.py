@@ -3,7 +3,7 @@
 import json
 from importlib import resources
 
-from tests.jobs.extraction.tables import read
+from tests.jobs.tables import read
 
 
 def texts(name):

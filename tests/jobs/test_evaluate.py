@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests import tiny
-from tests.jobs.extraction.tables import FP32
+from tests.jobs.tables import FP32
 
 
 @pytest.fixture

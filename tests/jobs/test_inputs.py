@@ -16,7 +16,7 @@ from ecre_models.errors import InputError, Rejected
 from ecre_models.records import Document
 from ray_jobs.inputs.columns import Columns
 from ray_jobs.inputs.formats import open_rows
-from ray_jobs.inputs.listing import list_files
+from ray_jobs.inputs.listing import list_files, parse_inputs
 from ray_jobs.storage import Location
 from tests import tiny
 
@@ -24,7 +24,8 @@ ROWS = [{"id": n, "text": f"茶 {n}\u2028"} for n in range(23)]
 
 
 def rows_of(path, start=0, stop=99):
-    return list(open_rows(Location.parse(path)).rows({"id", "text", "turns"}, start, stop))
+    with open_rows(Location.parse(path), {"id", "text", "turns", "entities"}) as reader:
+        return reader.read(start, stop)
 
 
 @pytest.fixture(scope="module", params=["rows.jsonl", "part-0000"])
@@ -33,10 +34,11 @@ def file(request, tmp_path_factory):
     return tiny.write(tmp_path_factory.mktemp("rows") / request.param, rows, row_group_size=5)
 
 
-@given(st.integers(0, len(ROWS)), st.integers(0, len(ROWS)))
-def test_any_range_of_rows_can_be_read_and_only_the_columns_asked_for(file, start, stop):
-    start, stop = sorted((start, stop))
-    assert rows_of(file, start, stop) == ROWS[start:stop]
+@given(st.lists(st.tuples(st.integers(0, len(ROWS)), st.integers(0, len(ROWS))).map(sorted)))
+def test_any_ranges_of_rows_can_be_read_and_only_the_columns_asked_for(file, ranges):
+    with open_rows(Location.parse(file), {"id", "text"}) as reader:
+        for start, stop in ranges:
+            assert reader.read(start, stop) == ROWS[start:stop]
 
 
 def test_json_lines_as_windows_saves_them(tmp_path):
@@ -75,13 +77,11 @@ def test_ids_as_pandas_writes_them(tmp_path, frame, ids):
 
 
 def documents_in(folder):
-    columns, (root, names) = Columns(), list_files(Location.parse(folder))
+    columns, listing = Columns(), list_files([Location.parse(folder)])
     return {
         columns.doc_id(row): columns.document(row, ["entities"])
-        for file in (root / name for name in names)
-        for row in open_rows(file).rows(
-            {"id", "text", "entities"}, 0, columns.inspect(file, ["entities"]).rows
-        )
+        for file in (listing.folder / name for name in listing.versions)
+        for row in rows_of(file.path, 0, columns.inspect(file, ["entities"]).rows)
     }
 
 
@@ -137,4 +137,26 @@ def test_a_listing_follows_links_and_leaves_out_bookkeeping(tmp_path):
     for name in ["_SUCCESS", ".a.crc", "_temporary/a", "_day=1/a [1]", "../elsewhere/b"]:
         tiny.write(tmp_path / "in" / name, ROWS)
     (tmp_path / "in/linked").symlink_to(tmp_path / "elsewhere")
-    assert list(list_files(Location.parse(tmp_path / "in"))[1]) == ["_day=1/a [1]", "linked/b"]
+    listing = list_files([Location.parse(tmp_path / "in")])
+    assert list(listing.versions) == ["_day=1/a [1]", "linked/b"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "folder", "files"),
+    [
+        (["in/d=1/a.jsonl"], "in/d=1", ["a.jsonl"]),
+        (["in/d=1/a[1]"], "in/d=1", ["a[1]"]),
+        (["in/d=[12]"], "in", ["d=1/a.jsonl", "d=1/a1", "d=1/a[1]", "d=2/x/b.jsonl"]),
+        (["in/*/*.jsonl"], "in", ["d=1/a.jsonl"]),
+        (["in/**/*.jsonl"], "in", ["d=1/a.jsonl", "d=2/x/b.jsonl"]),
+        (["in/d=2", "in/d=1/a1", "in/d=2/x"], "in", ["d=1/a1", "d=2/x/b.jsonl"]),
+        (["@list"], "in", ["d=1/a1", "d=3/c"]),
+    ],
+)
+def test_files_folders_globs_and_lists(tmp_path, monkeypatch, arguments, folder, files):
+    monkeypatch.chdir(tmp_path)
+    for name in ["d=1/a.jsonl", "d=1/a1", "d=1/a[1]", "d=2/x/b.jsonl", "d=3/c"]:
+        tiny.write(tmp_path / "in" / name, ROWS)
+    (tmp_path / "list").write_bytes("in/d=3 \r\n\r\nin/d=1/a1".encode("utf-8-sig"))
+    listing = list_files(parse_inputs(arguments))
+    assert (str(listing.folder), list(listing.versions)) == (str(tmp_path / folder), files)

@@ -13,7 +13,7 @@ import pytest
 
 import ecre_models
 from tests import tiny
-from tests.jobs.extraction.tables import FP32, assert_exact
+from tests.jobs.tables import FP32, assert_exact
 
 
 class Watched:

@@ -14,6 +14,8 @@ from ecre_models.relations.settings import Method
 
 
 class PairNetwork(Network):
+    label_layer = "gate.classifier"
+
     def __init__(self, encoder: Encoder, label_count: int, method: Method) -> None:
         super().__init__(encoder)
         width = encoder.width

@@ -102,6 +102,8 @@ class PairVectors(nn.Module):
 
 
 class SceneNetwork(Network):
+    label_layer = "gate.classifier"
+
     def __init__(self, encoder: Encoder, label_count: int, method: Method) -> None:
         super().__init__(encoder)
         width = encoder.width

@@ -48,4 +48,5 @@ def prompt_for(
         ],
         speaks=[argument.speaks for argument in arguments],
         pairs=pairs,
+        turn="arguments" if wants_spans else "pairs",
     )

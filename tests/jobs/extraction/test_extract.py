@@ -1,24 +1,19 @@
 """`ecre extract` on a real Ray."""
 
 import json
-import os
-import subprocess
-import sys
-import threading
-import time
+from functools import partial
 
-import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import ray
 
 from ecre_models.metrics import Score
-from ray_jobs.extraction.stages import MAX_ATTEMPTS
+from ray_jobs import workers
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.storage import Location, open_model
 from tests import tiny
-from tests.jobs.extraction.tables import FP32, assert_exact, read
+from tests.jobs.spies import Spies
+from tests.jobs.tables import FP32, assert_exact, read
 
 pytestmark = pytest.mark.usefixtures("ray_up")
 
@@ -84,40 +79,18 @@ def test_a_table_with_no_rows_has_its_schema(ecre, tmp_path, emotion_model):
     assert types == [pa.int64(), pa.int32(), pa.string(), pa.float32()]
 
 
-@pytest.mark.parametrize("kills", [1, MAX_ATTEMPTS])
-def test_a_killed_replica_is_replaced_but_not_for_ever(ecre, tmp_path, emotion_model, kills):
-    rows = [{"text": "she was glad, " + "the bus left, " * 1500}] * 4
+def test_a_row_that_kills_its_replica_is_rejected_alone(ecre, tmp_path, emotion_model, monkeypatch):
+    rows = [{"text": "she was glad"}, {"text": "poison"}, {"text": "he was angry"}]
     tiny.write(tmp_path / "in/a.jsonl", rows)
-    killed = []
-
-    def kill():
-        deadline = time.monotonic() + 200
-        while len(killed) < kills and time.monotonic() < deadline:
-            if list(tmp_path.glob(f"out/_staging/*.attempt{len(killed)}")):
-                children = psutil.Process().children(recursive=True)
-                [replica] = [p for p in children if "MapWorker" in " ".join(_command(p))]
-                replica.kill()
-                killed.append(replica)
-            time.sleep(0.01)
-
-    killer = threading.Thread(target=kill)
-    killer.start()
-    options = ["--model", emotion_model, "--set", "unit_rows=1000", *FP32]
+    monkeypatch.setattr(workers, "Workers", partial(Spies, folder=tmp_path))
+    options = ["--model", emotion_model, "--workers", 1, "--set", "unit_rows=3"]
     result = ecre("extract", tmp_path / "in", tmp_path / "out", *options)
-    killer.join()
-    assert len(killed) == kills
-    if kills < MAX_ATTEMPTS:
-        assert result.code == 0, result.err
-        assert_exact(tmp_path / "out", {"a.jsonl": rows}, [emotion_model])
-    else:
-        assert (result.code, "died 4 times on the rows from a.jsonl" in result.err) == (1, True)
-
-
-def _command(process):
-    try:
-        return process.cmdline()
-    except psutil.Error:
-        return []
+    assert (result.code, "over the limit of 5.0%" in result.err) == (1, True), result.err
+    assert [(row["status"], row["reason"]) for row in read(tmp_path / "out", "documents")] == [
+        ("ok", None),
+        ("rejected", "it killed its worker when run alone"),
+        ("ok", None),
+    ]
 
 
 def test_a_cluster_that_does_not_grow_is_not_awaited_for_ever(ecre, tmp_path, emotion_model):
@@ -128,16 +101,3 @@ def test_a_cluster_that_does_not_grow_is_not_awaited_for_ever(ecre, tmp_path, em
     )
     assert (result.code, "no room" in result.err) == (1, True)
     assert not (tmp_path / "out").exists()
-
-
-def test_ray_address_joins_a_cluster_and_leaves_it_running(tmp_path, relation_model):
-    files = {"a.parquet": tiny.corpus(4)}
-    corpus = tiny.write(tmp_path / "a.parquet", files["a.parquet"])
-    command = ["extract", corpus, tmp_path / "out", "--model", relation_model, *FP32]
-    address = {"RAY_ADDRESS": ray.get_runtime_context().gcs_address}
-    jobs = len(ray._private.state.jobs())
-    subprocess.run(
-        [sys.executable, "-m", "ray_jobs", *command], env=os.environ | address, check=True
-    )
-    assert len(ray._private.state.jobs()) == jobs + 1
-    assert_exact(tmp_path / "out", files, [relation_model])

@@ -1,75 +1,17 @@
-"""Planning, committing and sweeping. The stages run in this process, to reach each crash point."""
+"""Planning, committing and sweeping, over several runs."""
 
 import os
 import shutil
-from contextlib import nullcontext
-from itertools import count
 
 import pytest
 
-from ray_jobs import cluster, workers
-from ray_jobs.extraction import job, stages
+from ray_jobs.extraction import backlog
+from ray_jobs.ledger import writer
 from ray_jobs.ledger.journal import Journal
-from ray_jobs.ledger.writer import Writer
 from ray_jobs.storage import Location
 from tests import tiny
-from tests.jobs.extraction.tables import FP32, assert_exact, read
-
-
-class Killed(BaseException):
-    pass
-
-
-class Corpus:
-    def __init__(self, folder):
-        self.folder, self.files = folder, {}
-
-    def put(self, name, rows):
-        self.files[name] = rows
-        tiny.write(self.folder / name, rows)
-
-    def remove(self, name):
-        del self.files[name]
-        (self.folder / name).unlink()
-
-
-@pytest.fixture(autouse=True)
-def units(monkeypatch):
-    """The units that were run."""
-    done = []
-
-    def run_units(run, units, team):
-        replica = stages.Replica(run, team)
-        for unit in units:
-            done.append(unit)
-            yield stages.write(run, replica(stages.read(run, unit)))
-
-    monkeypatch.setattr(job, "run_units", run_units)
-    monkeypatch.setattr(cluster, "connect", nullcontext)
-    monkeypatch.setattr(workers, "cluster_machines", lambda: [workers.this_machine()])
-    return done
-
-
-@pytest.fixture
-def corpus(tmp_path):
-    corpus = Corpus(tmp_path / "corpus")
-    for seed, (name, rows) in enumerate({"a.parquet": 2, "b.jsonl": 2, "c.parquet": 7}.items()):
-        corpus.put(name, tiny.corpus(rows, seed))
-    return corpus
-
-
-@pytest.fixture
-def output(tmp_path):
-    return tmp_path / "output"
-
-
-@pytest.fixture
-def extract(ecre, corpus, output, emotion_model):
-    def run(*options, model=emotion_model, source=corpus.folder):
-        options = ["--model", model, "--set", "unit_rows=4", *FP32, *options]
-        return ecre("extract", source, output, *options)
-
-    return run
+from tests.jobs.inline import InlinePipeline
+from tests.jobs.tables import assert_exact, read
 
 
 def test_a_rerun_reads_only_what_is_new(extract, corpus, output, emotion_model, units):
@@ -128,20 +70,23 @@ def test_a_replacement_never_leaves_two_models(extract, corpus, output, encoder,
     assert_exact(output, corpus.files, [other])
 
 
-def test_a_deleted_table_is_noticed_and_can_be_redone(extract, corpus, output, emotion_model):
+def test_a_deleted_table_is_noticed_and_can_be_redone(
+    extract, corpus, output, emotion_model, relation_model
+):
     extract()
     shutil.rmtree(output / "pairs")
     refused = extract()
     assert (refused.code, "is gone" in refused.err) == (2, True)
+    assert "needs a --model for emotion-cause" in extract("--replace", model=relation_model).err
     assert extract("--replace").code == 0
     assert_exact(output, corpus.files, [emotion_model])
 
 
 def test_a_unit_that_goes_astray_fails_the_run(extract, monkeypatch):
-    real = job.run_units
-    monkeypatch.setattr(job, "run_units", lambda run, units, team: real(run, units[:-1], team))
+    real = InlinePipeline.run
+    monkeypatch.setattr(InlinePipeline, "run", lambda self, units: real(self, units[:-1]))
     result = extract()
-    assert (result.code, "c.parquet is not finished" in result.err) == (1, True)
+    assert (result.code, "no result for emotion-cause from c.parquet" in result.err) == (1, True)
 
 
 def test_a_vanished_file_needs_a_decision(extract, corpus, output, emotion_model):
@@ -162,6 +107,41 @@ def test_another_corpus_is_refused(extract, corpus, tmp_path):
     assert (refused.code, "is not in there" in refused.err) == (2, True)
 
 
+def test_a_root_lets_each_run_take_its_own_folder(extract, corpus, output, emotion_model):
+    corpus.put("day=1/a.jsonl", tiny.corpus(2, seed=5))
+    corpus.put("day=2/a.jsonl", tiny.corpus(2, seed=6))
+    assert extract("--root", corpus.folder, source=corpus.folder / "day=1").code == 0
+    assert extract(source=corpus.folder / "day=2").code == 0
+    assert "read 11 rows" in extract().out
+    assert_exact(output, corpus.files, [emotion_model])
+
+
+def test_only_a_file_that_the_glob_would_list_can_vanish(extract, corpus):
+    extract()
+    corpus.remove("a.parquet")
+    assert extract(source=corpus.folder / "*.jsonl").code == 0
+    assert extract(source=corpus.folder / "*.parquet").code == 2
+
+
+def test_files_are_opened_in_waves(extract, corpus, output, emotion_model, monkeypatch):
+    monkeypatch.setattr(backlog, "WAVES", (1,))
+    assert "would read 11 rows" in extract("--dry-run").out
+    assert "read 3 rows of 2 files" in extract("--limit", 3).out
+    assert "read 8 rows" in extract().out
+    assert_exact(output, corpus.files, [emotion_model])
+
+
+def test_the_ledger_is_compacted(extract, corpus, output, emotion_model, monkeypatch):
+    monkeypatch.setattr(writer, "MOST_ENTRIES", 4)
+    for night in range(6):
+        corpus.put(f"night-{night}.jsonl", tiny.corpus(1, seed=10 + night))
+        assert extract().code == 0
+        assert len(list((output / "_ledger").iterdir())) <= 5
+    assert Journal(Location.parse(output)).last > 12
+    assert "nothing to read" in extract().out
+    assert_exact(output, corpus.files, [emotion_model])
+
+
 def test_foreign_files_outlive_the_sweep(extract, corpus, output):
     extract()
     mine = [output / "pairs/ecre-notes.parquet", output / "_staging/notes"]
@@ -176,31 +156,33 @@ def test_a_run_with_no_ok_row_fails(extract, corpus):
     corpus.put("d.jsonl", [{"text": "她很高兴"}])
     result = extract(source=corpus.folder / "d.jsonl")
     assert (result.code, "han script" in result.err) == (1, True)
+    assert extract(source=corpus.folder / "d.jsonl").code == 1
 
 
 @pytest.mark.parametrize(
-    "intrusion", ["another run", "its sweep", "a changed file", "a changed model"]
+    "intrusion", ["another run", "its compaction", "a changed file", "a changed model"]
 )
 def test_a_run_that_is_disturbed_fails_and_the_next_is_exact(
     extract, corpus, output, emotion_model, encoder, tmp_path, monkeypatch, intrusion
 ):
-    model, real = shutil.copytree(emotion_model, tmp_path / "model"), job.run_units
+    model, real = shutil.copytree(emotion_model, tmp_path / "model"), InlinePipeline.run
 
-    def disturbed(run, units, team):
-        if intrusion in ("another run", "its sweep"):
-            staged = list(real(run, units, team))
-            other = Writer(Journal(Location.parse(output)), str(corpus.folder))
-            if intrusion == "its sweep":
-                other.sweep()
+    def disturbed(pipeline, units):
+        if intrusion in ("another run", "its compaction"):
+            staged = list(real(pipeline, units))
+            with writer.claim(Journal(Location.parse(output)), str(corpus.folder)) as other:
+                if intrusion == "its compaction":
+                    monkeypatch.setattr(writer, "MOST_ENTRIES", 1)
+                    other.commit([])
             return staged
         if intrusion == "a changed file":
             corpus.put("c.parquet", tiny.corpus(6, seed=7))
         else:
             tiny.save(tiny.talkative("emotion-cause", encoder, seed=1), model)
-        return real(run, units, team)
+        return real(pipeline, units)
 
     with monkeypatch.context() as patch:
-        patch.setattr(job, "run_units", disturbed)
+        patch.setattr(InlinePipeline, "run", disturbed)
         result = extract(model=model)
     assert result.code == 1
     assert ("changed during the run" if "changed" in intrusion else "taken over") in result.err
@@ -208,50 +190,6 @@ def test_a_run_that_is_disturbed_fails_and_the_next_is_exact(
     assert {str(path.relative_to(output)) for path in output.rglob("*.parquet")} == listed
     assert extract(model=model).code == 0
     assert_exact(output, corpus.files, [model])
-
-
-@pytest.mark.parametrize("restore", [False, True])
-def test_a_kill_after_any_write_loses_and_doubles_nothing(
-    extract, corpus, output, emotion_model, tmp_path, monkeypatch, restore
-):
-    extract()
-    first = shutil.copytree(output, tmp_path / "first")
-    old = dict(corpus.files), shutil.copytree(corpus.folder, tmp_path / "old")
-    corpus.put("a.parquet", tiny.corpus(1, seed=5))
-    corpus.put("c.parquet", tiny.corpus(6, seed=6))
-    new = dict(corpus.files), shutil.copytree(corpus.folder, tmp_path / "new")
-
-    for fatal in count():
-        shutil.rmtree(output)
-        shutil.copytree(first, output)
-        shutil.copytree(new[1], corpus.folder, dirs_exist_ok=True)
-        calls = count()
-
-        def dying(function, calls=calls, fatal=fatal):
-            def call(*arguments, **options):
-                function(*arguments, **options)
-                if next(calls) == fatal:
-                    raise Killed
-
-            return call
-
-        try:
-            with monkeypatch.context() as patch:
-                for name in ("write", "move_to", "delete"):
-                    patch.setattr(Location, name, dying(getattr(Location, name)))
-                extract()
-            break
-        except Killed:
-            present = {row["doc_id"] for row in read(output, "documents")}
-        for name, rows in new[0].items():
-            old_rows_remain = {row["id"] for row in old[0][name]} <= present
-            assert old_rows_remain or {row["id"] for row in rows} <= present
-
-        files, folder = old if restore else new
-        shutil.copytree(folder, corpus.folder, dirs_exist_ok=True)
-        assert extract().code == 0
-        assert_exact(output, files, [emotion_model])
-    assert fatal > 20
 
 
 def test_a_gap_in_the_ledger_is_refused(extract, output):

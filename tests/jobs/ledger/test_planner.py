@@ -18,11 +18,15 @@ def goal_of(files, tasks, version="1", **options):
     return planner.Goal(dict.fromkeys(files, version), dict.fromkeys(tasks, SETUP), **options)
 
 
+def plan(state, goal, sizes, unit_rows, limit=None):
+    return planner.cut(planner.gaps(state, goal, sizes, limit), unit_rows)
+
+
 def commit(state, units, results_version=RESULTS_VERSION):
     for unit in units:
         parts = [
             Part(
-                name=f"{state.entries}{task}",
+                name=f"{len(state.parts)}{task}",
                 task=task,
                 setup=SETUP,
                 results_version=results_version,
@@ -44,7 +48,7 @@ def test_any_series_of_partial_runs_covers_each_row_once(sizes, data):
         goal, unit_rows = goal_of(sizes, tasks), data.draw(st.integers(1, 40))
         limit = None if is_last else data.draw(st.none() | st.integers(1, 50))
         left = {file: sizes[file] for file in planner.unfinished(state, goal)}
-        units = planner.plan(state, goal, left, unit_rows, limit)
+        units = plan(state, goal, left, unit_rows, limit)
         assert limit is None or sum(unit.rows for unit in units) <= limit
         for unit in units:
             assert unit.rows <= unit_rows
@@ -64,7 +68,7 @@ def test_any_series_of_partial_runs_covers_each_row_once(sizes, data):
 
 def test_small_files_share_a_unit_and_long_rows_count_for_more():
     sizes = {"a": (2, 10), "b": (3, 10), "day=1/c": (4, 4500)}
-    units = planner.plan(State(), goal_of(sizes, "x"), sizes, unit_rows=6)
+    units = plan(State(), goal_of(sizes, "x"), sizes, unit_rows=6)
     assert [[(s.file, s.start, s.stop) for s in unit.slices] for unit in units] == [
         [("a", 0, 2), ("b", 0, 3)],
         [("day=1/c", 0, 2)],
@@ -74,10 +78,10 @@ def test_small_files_share_a_unit_and_long_rows_count_for_more():
 
 def test_old_rows_go_only_when_all_the_new_ones_are_in():
     state, sizes = State(), {"a": (4, 1)}
-    commit(state, planner.plan(state, goal_of(sizes, "x"), sizes, 10))
+    commit(state, plan(state, goal_of(sizes, "x"), sizes, 10))
     changed = goal_of(sizes, "x", version="2")
-    assert planner.plan(state, changed, sizes, 2, limit=3) == []
-    first, second = planner.plan(state, changed, sizes, 2)
+    assert plan(state, changed, sizes, 2, limit=3) == []
+    first, second = plan(state, changed, sizes, 2)
     commit(state, [first])
     assert planner.replaced(state, changed, sizes) == {}
     commit(state, [second])
@@ -86,7 +90,7 @@ def test_old_rows_go_only_when_all_the_new_ones_are_in():
 
 def test_an_older_releases_rows_are_redone_only_on_request():
     state, sizes = State(), {"a": (4, 1)}
-    commit(state, planner.plan(state, goal_of(sizes, "x"), sizes, 10), results_version=0)
+    commit(state, plan(state, goal_of(sizes, "x"), sizes, 10), results_version=0)
     assert planner.unfinished(state, goal_of(sizes, "x")) == []
     assert planner.unfinished(state, goal_of(sizes, "x", redo_old_releases=True)) == ["a"]
 
@@ -94,9 +98,15 @@ def test_an_older_releases_rows_are_redone_only_on_request():
 def test_any_run_finishes_a_file_whose_redoing_was_interrupted():
     state, sizes = State(), {"a": (4, 1)}
     goal, redo = goal_of(sizes, "x"), goal_of(sizes, "x", redo_old_releases=True)
-    commit(state, planner.plan(state, goal, sizes, 10), results_version=0)
-    first, second = planner.plan(state, redo, sizes, 2)
+    commit(state, plan(state, goal, sizes, 10), results_version=0)
+    first, second = plan(state, redo, sizes, 2)
     commit(state, [first])
-    assert planner.plan(state, goal, sizes, 2) == [second]
+    assert plan(state, goal, sizes, 2) == [second]
     commit(state, [second])
     assert planner.replaced(state, goal, sizes) == {"0x": {"a"}}
+
+
+def test_the_first_unit_can_be_small_and_no_unit_has_too_many_files():
+    sizes = {f"{n:04}": (1, 1) for n in range(planner.UNIT_FILES + 8)}
+    units = planner.cut(planner.gaps(State(), goal_of(sizes, "x"), sizes), 10_000, first_rows=3)
+    assert [unit.rows for unit in units] == [3, planner.UNIT_FILES, 5]

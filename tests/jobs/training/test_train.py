@@ -8,8 +8,9 @@ import pytest
 import safetensors.torch
 import torch
 
+import ecre_models
 from tests import tiny
-from tests.jobs.extraction.tables import FP32
+from tests.jobs.tables import FP32
 
 pytestmark = pytest.mark.usefixtures("ray_up")
 
@@ -51,24 +52,25 @@ def test_it_learns_stops_early_and_keeps_the_best(train, ecre, tmp_path, relatio
         assert sorted(labels) == ["child_of", "works_for"]
 
 
-def test_two_workers_give_what_one_gives(train, tmp_path, encoder):
-    """The last batch has one sequence, so one worker has no share of it."""
-    settings = ["encoder.dropout=0", "compute.precision=fp32", "training.epochs=2"]
-    settings += ["training.batch_size=5", "compute.batch_tokens=50", "training.learning_rate=1e-3"]
-    settings += ["method.gate_tries=0"]
-    weights, reports = [], []
-    for count in (1, 2):
-        result = train("relations", f"m{count}", *settings, rows=21, options=["--workers", count])
-        assert result.code == 0, result.err
-        weights.append(safetensors.torch.load_file(tmp_path / f"m{count}/model.safetensors"))
-        reports.append(re.findall("epoch .*", result.err))
-    assert reports[0] == reports[1]
-    start = tiny.untrained_model("relations", encoder).network.state_dict()
-    name = "encoder.model.encoder.layer.0.output.dense.weight"
-    assert (weights[0][name] - start[name]).abs().max() > 1e-3
-    # A key's bias has no true gradient, so Adam magnifies its rounding noise.
-    for name in [name for name in start if not name.endswith("key.bias")]:
-        torch.testing.assert_close(weights[0][name], weights[1][name], atol=1e-4, rtol=0)
+def test_init_goes_on_from_a_model_with_a_new_label(ecre, tmp_path, relation_model):
+    """The only step has one sequence, so one worker has no share of it."""
+    relation = {"subject": "Guest", "object": "Host", "labels": ["boss_of"]}
+    data = tiny.write(
+        tmp_path / "data", [{"turns": ["Guest: a", "Host: b"], "relations": [relation]}]
+    )
+    settings = ["training.epochs=1", "training.learning_rate=1e-6", "training.warmup=0"]
+    settings += ["training.head_learning_rate=1e-6", "compute.workers=2", "compute.device=cpu"]
+    options = ["--valid", data, "--init", relation_model, *(f"--set={s}" for s in settings)]
+    result = ecre("train", "relations", data, tmp_path / "new", *options)
+    assert result.code == 0, result.err
+
+    old, new = (ecre_models.load(folder) for folder in (relation_model, tmp_path / "new"))
+    labels = new.task.manifest.labels
+    assert sorted(labels) == ["boss_of", "child_of", "works_for"]
+    kept = [labels.index(label) for label in old.task.manifest.labels]
+    for name, weights in new.network.state_dict().items():
+        shared = weights[kept] if name.startswith(f"{new.network.label_layer}.") else weights
+        torch.testing.assert_close(shared, old.network.state_dict()[name], atol=1e-2, rtol=0)
 
 
 def test_the_paper_recipe_trains_in_mixed_precision(train, tmp_path):

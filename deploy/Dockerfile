@@ -1,0 +1,8 @@
+# For deploy/kuberay.yaml. It has never been built. In a checkout:
+#   git archive HEAD | docker build --file deploy/Dockerfile --tag REGISTRY/ecre -
+FROM python:3.12-slim
+# KubeRay's probes call wget.
+RUN apt-get update && apt-get install --yes --no-install-recommends wget && rm -r /var/lib/apt/lists
+COPY . /ecre
+RUN pip install --no-cache-dir --constraint /ecre/constraints.txt /ecre && useradd --create-home ray
+USER ray

@@ -1,0 +1,46 @@
+# Each night, a RayJob with a cluster of its own. It has not run on Kubernetes.
+# RayCronJob needs KubeRay 1.6, with its feature gate on. For one run, `jobTemplate` is the `spec`
+# of a RayJob. Fill in my-bucket and REGISTRY, and give the service account `ecre` the bucket.
+apiVersion: ray.io/v1
+kind: RayCronJob
+metadata:
+  name: ecre-extract
+spec:
+  schedule: "0 2 * * *"
+  jobTemplate:
+    entrypoint: >-
+      ecre extract s3://my-bucket/corpus s3://my-bucket/output
+      --model s3://my-bucket/models/emotion-cause --model s3://my-bucket/models/relations
+      --config s3://my-bucket/config/extract.yaml
+    backoffLimit: 0  # A second attempt would exit 0 after a night of rejected rows.
+    activeDeadlineSeconds: 82800
+    shutdownAfterJobFinishes: true
+    rayClusterSpec:
+      rayVersion: "2.61.0"
+      authOptions: {mode: token}
+      enableInTreeAutoscaling: true
+      headGroupSpec:
+        rayStartParams: {num-cpus: "0", disable-usage-stats: "true"}
+        template:
+          spec:
+            serviceAccountName: ecre
+            containers:
+              - name: head
+                image: REGISTRY/ecre
+                resources:
+                  limits: {cpu: 4, memory: 16Gi}
+      workerGroupSpecs:
+        - groupName: gpu
+          replicas: 0
+          minReplicas: 0
+          maxReplicas: 8
+          rayStartParams: {}
+          template:
+            spec:
+              serviceAccountName: ecre
+              tolerations: [{key: nvidia.com/gpu, operator: Exists}]
+              containers:
+                - name: worker
+                  image: REGISTRY/ecre
+                  resources:
+                    limits: {cpu: 6, memory: 24Gi, nvidia.com/gpu: 1}

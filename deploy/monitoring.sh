@@ -1,0 +1,25 @@
+#!/bin/sh
+# Starts Prometheus and Grafana on a Ray head, on loopback, with the settings that Ray writes.
+# It has not run on a real cloud.
+set -eu
+metrics=/tmp/ray/session_latest/metrics
+for _ in $(seq 60); do [ -d $metrics/grafana/dashboards ] || sleep 1; done
+cp "$(dirname "$0")/grafana.json" $metrics/grafana/dashboards/ecre.json
+
+start() {
+    name=$1
+    shift
+    mkdir -p "$HOME/$name"
+    docker rm --force "$name" >/dev/null 2>&1 || true
+    docker run --detach --name "$name" --restart unless-stopped --network host \
+        --user "$(id -u)" --volume /tmp/ray:/tmp/ray:ro --volume "$HOME/$name:/data" "$@"
+}
+
+start prometheus prom/prometheus:v3.5.0 --web.listen-address=127.0.0.1:9090 \
+    --config.file=$metrics/prometheus/prometheus.yml --storage.tsdb.path=/data
+
+start grafana --env GF_SERVER_HTTP_ADDR=127.0.0.1 --env GF_PATHS_DATA=/data \
+    --env GF_PATHS_PLUGINS=/data/plugins --env GF_PATHS_CONFIG=$metrics/grafana/grafana.ini \
+    --env GF_PATHS_PROVISIONING=$metrics/grafana/provisioning \
+    --env GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION=true \
+    --env GF_ANALYTICS_REPORTING_ENABLED=false grafana/grafana:12.1.0

@@ -1,0 +1,51 @@
+"""Start training from a trained model, which may have to learn new labels."""
+
+import json
+from collections.abc import Sequence
+
+import safetensors.torch
+import torch
+from transformers import BertConfig
+
+from ecre_models.checkpoint import ENCODER_CONFIG, WEIGHTS, Checkpoint
+from ecre_models.encoder import Encoder
+from ecre_models.errors import InputError
+from ecre_models.extractor import Extractor
+from ecre_models.hardware import Hardware
+from ecre_models.pretrained import check_vocabulary, manifest_for
+from ecre_models.records import Document
+from ecre_models.settings import EncoderSettings, Settings
+
+
+def continued(
+    trained: Checkpoint,
+    documents: Sequence[Document],
+    method: Settings,
+    labels: list[str],
+    settings: EncoderSettings,
+    seed: int,
+) -> Extractor:
+    """Every weight is kept. Those of a new label or a new layer start as in any training."""
+    torch.manual_seed(seed)
+    old, tokenizer = trained.manifest, trained.task().tokenizer
+    check_vocabulary(trained.location, tokenizer, documents)
+    config = BertConfig.from_dict(json.loads(trained.file(ENCODER_CONFIG)))
+    config.hidden_dropout_prob = settings.dropout
+    config.attention_probs_dropout_prob = settings.attention_dropout
+    manifest = manifest_for(trained.task_type, documents, method, labels, settings, config)
+    scripts = sorted({*old.scripts, *manifest.scripts})
+    task = trained.task_type(manifest.model_copy(update={"scripts": scripts}), tokenizer)
+    network = task.network(Encoder(config))
+
+    weights = network.state_dict()
+    for name, learned in safetensors.torch.load(trained.file(WEIGHTS)).items():
+        if name in weights and name.startswith(f"{network.label_layer}."):
+            weights[name][[labels.index(label) for label in old.labels]] = learned
+        elif name in weights and weights[name].shape == learned.shape:
+            weights[name].copy_(learned)
+        else:
+            raise InputError(
+                f"with these `method` settings, {trained.location} would lose what it has learned "
+                f"in `{name}`; leave them as they are, or train without --init"
+            )
+    return Extractor(task, network, Hardware.choose("cpu"))

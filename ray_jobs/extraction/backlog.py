@@ -1,0 +1,87 @@
+"""What a run has to do, found out in waves, so that the work starts before every file is opened."""
+
+import re
+from collections.abc import Generator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+
+import pyarrow.compute as pc
+
+from ecre_models.errors import InputError
+from ray_jobs import parquet
+from ray_jobs.extraction.settings import ExtractSettings
+from ray_jobs.extraction.summary import Summary
+from ray_jobs.extraction.survey import Survey
+from ray_jobs.inputs.columns import Size
+from ray_jobs.ledger import planner
+from ray_jobs.ledger.entries import Part, Slice
+from ray_jobs.ledger.staging import places_of
+from ray_jobs.storage import REQUESTS_AT_ONCE, in_parallel
+
+WAVES = (1_000, 10_000, 50_000)
+"""How many files each has. The last size repeats."""
+
+
+def waves(
+    found: Survey, settings: ExtractSettings, summary: Summary
+) -> Generator[list[planner.Gap], None, None]:
+    """The uncovered rows of each wave. Its successor's files are opened while it is worked on."""
+    state, goal, left = found.journal.state, found.goal, settings.limit
+    files, pool = iter(found.unfinished), ThreadPoolExecutor(REQUESTS_AT_ONCE)
+
+    def inspect(file: str) -> Size | Exception:
+        location = found.root / file
+        if re.search("[\ud800-\udfff]", file):
+            return InputError(f"the name of {str(location)!r} is not UTF-8; rename it")
+        try:
+            return settings.columns.inspect(location, found.extra, (), goal.versions[file])
+        except (InputError, OSError) as problem:
+            return problem
+        except Exception as error:  # Damage can surface as any error, and must stop no other file.
+            return InputError(f"{location} cannot be read ({error!r}); mend it or move it away")
+
+    def begin(wave: int) -> dict[str, Future[Size | Exception]]:
+        size = WAVES[min(wave, len(WAVES) - 1)]
+        return {file: pool.submit(inspect, file) for file in islice(files, size)}
+
+    try:
+        wave, opening = 0, begin(0)
+        while opening:
+            opened = {file: future.result() for file, future in opening.items()}
+            sizes = {file: size for file, size in opened.items() if isinstance(size, Size)}
+            problems = {file: str(p) for file, p in opened.items() if file not in sizes}
+            has_worked = wave or found.has_results or any(size.rows for size in sizes.values())
+            if problems and not has_worked:
+                raise InputError(next(iter(problems.values())))  # Likelier a wrong path or column.
+            summary.add_unreadable(problems)
+            gaps = planner.gaps(state, goal, sizes, left)
+            left = None if left is None else left - sum(gap.piece.rows for gap in gaps)
+            wave += 1
+            opening = {} if left == 0 else begin(wave)
+            if gaps:
+                yield gaps
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def rejected_rows(found: Survey) -> list[planner.Unit]:
+    """A unit for each stored part that has rejected rows of INPUT's files as they are now."""
+    state, goal = found.journal.state, found.goal
+    parts: dict[str, dict[str, Slice]] = {}
+    for file in goal.versions:
+        for task in goal.setups:
+            for part, piece in planner.current(state, goal, file, task):
+                if part.counts.rejected:
+                    parts.setdefault(part.name, {})[file] = piece
+
+    def unit(part: Part) -> planner.Unit:
+        documents = parquet.read(found.journal.output / part.documents_file)
+        places = sorted(places_of(documents.filter(pc.field("status") == "rejected")))
+        slices = [
+            Slice(file, piece.version, piece.file_rows, row, row + 1)
+            for file, row in places
+            if (piece := parts[part.name].get(file))
+        ]
+        return planner.Unit((part.task,), slices, is_retry=True)
+
+    return [unit for unit in in_parallel(unit, [state.parts[n] for n in parts]) if unit.slices]

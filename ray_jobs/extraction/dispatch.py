@@ -1,0 +1,82 @@
+"""See units through: run them, commit each as it finishes, and run again those that Ray lost."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+
+from ray_jobs import workers
+from ray_jobs.extraction.metrics import Metrics
+from ray_jobs.extraction.pipeline import Interrupted, Pipeline
+from ray_jobs.extraction.run import Run, Work
+from ray_jobs.extraction.summary import Summary
+from ray_jobs.ledger import planner, staging
+from ray_jobs.ledger.writer import Writer
+
+log = logging.getLogger(__name__)
+FRUITLESS_ATTEMPTS = 3
+_UNITS_FOR_A_REPLICA = 1_000
+"""In one pipeline. Ray Data holds each of its units from the start."""
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+class Dispatcher:
+    def __init__(
+        self, run: Run, team: workers.Workers, goal: planner.Goal, writer: Writer, summary: Summary
+    ) -> None:
+        self._team, self._goal, self._writer, self._summary = team, goal, writer, summary
+        self._pipeline, self._metrics = Pipeline(run, team), Metrics(run.run_id)
+        self._spoken = time.monotonic()
+        self._left: dict[str, planner.Unit] = {}
+        self._slices_left: Counter[str] = Counter()
+
+    def finish(self, units: Sequence[planner.Unit]) -> None:
+        self._left = {unit.name: unit for unit in units}
+        self._slices_left = Counter(piece.file for unit in units for piece in unit.slices)
+        self._metrics.units_left.set(len(units))
+        failures = 0
+        while before := len(self._left):
+            some = list(islice(self._left.values(), _UNITS_FOR_A_REPLICA * self._team.count))
+            try:
+                for work in self._pipeline.run(some):
+                    if self._left.pop(work.unit.name, None):
+                        self._commit(work)
+                if len(self._left) == before:
+                    raise Interrupted(f"Ray gave no result for {some[0].name}")
+            except Interrupted:
+                failures = failures + 1 if len(self._left) == before else 1
+                if failures == FRUITLESS_ATTEMPTS:
+                    raise
+                log.warning("Ray lost some work; starting again on %d units", len(self._left))
+                workers.wait_for(self._team, 1)
+
+    def _commit(self, work: Work) -> None:
+        writer = self._writer
+        if work.unit.is_retry:
+            self._amend(work)
+        elif work.parts:
+            writer.commit(work.parts)
+        self._slices_left.subtract(piece.file for piece in work.unit.slices)
+        done = {piece.file for piece in work.slices if not self._slices_left[piece.file]}
+        writer.retire(planner.replaced(writer.state, self._goal, done))
+
+        self._summary.add(work)
+        self._metrics.add(work)
+        self._metrics.units_left.set(len(self._left))
+        if time.monotonic() - self._spoken > _SECONDS_BETWEEN_LINES:
+            rows = self._summary.rows.total()
+            log.info("%d rows committed; %d planned units left", rows, len(self._left))
+            self._spoken = time.monotonic()
+
+    def _amend(self, work: Work) -> None:
+        writer = self._writer
+        for patch in work.parts:
+            row = patch.slices[0]
+            [part] = [
+                part
+                for part, piece in planner.current(writer.state, self._goal, row.file, patch.task)
+                if piece.start <= row.start < piece.stop
+            ]
+            writer.commit([staging.amended(writer.output, writer.claim, part, patch)], [part.name])

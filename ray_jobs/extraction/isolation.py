@@ -1,0 +1,117 @@
+"""Find the rows that make a worker fail or die, and blame no others.
+
+Ray runs a dead actor's task again, without end. So a worker tells a `Witness`, which outlives it,
+which rows it is on, and the next attempt takes those rows in smaller groups.
+"""
+
+import logging
+import math
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Protocol, TypeVar
+
+from ecre_models.errors import Rejected
+from ray_jobs.errors import RunFailed
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+R = TypeVar("R")
+
+Group = tuple[str, int, int]
+"""A step of the work, and a range of its items."""
+
+Deaths = Counter[Group | None]
+"""How often a worker died on each group, and between groups."""
+
+DEATHS_ALONE = 2
+"""One death on a row may be chance."""
+
+UNEXPLAINED_DEATHS = 4
+_GROUPS = 32
+"""A failed group is cut into this many, since each level can cost a worker's start."""
+
+
+class Witnessing(Protocol):
+    def begin(self, work: str, node: str) -> Deaths: ...
+    def turn_to(self, work: str, group: Group | None) -> None: ...
+    def end(self, work: str) -> None: ...
+
+
+class Witness:
+    """Work that is begun again before it has ended was cut off by a death."""
+
+    def __init__(self, is_alive: Callable[[str], bool]) -> None:
+        self._is_alive = is_alive
+        self._open: dict[str, tuple[str, Group | None]] = {}
+        self._deaths: dict[str, Deaths] = defaultdict(Counter)
+
+    def begin(self, work: str, node: str) -> Deaths:
+        # A worker that went down with its node says nothing about its rows.
+        if work in self._open and self._is_alive(self._open[work][0]):
+            self._deaths[work][self._open[work][1]] += 1
+        self._open[work] = node, None
+        return Counter(self._deaths.get(work))
+
+    def turn_to(self, work: str, group: Group | None) -> None:
+        if work in self._open:
+            self._open[work] = self._open[work][0], group
+
+    def end(self, work: str) -> None:
+        self._open.pop(work, None)
+        self._deaths.pop(work, None)
+
+
+class Guard:
+    """One attempt at one stage of one unit."""
+
+    def __init__(self, witness: Witnessing, work: str, deaths: Deaths) -> None:
+        self._witness, self._work, self.deaths = witness, work, deaths
+        self.has_blamed = False
+
+    def each(
+        self,
+        step: str,
+        items: Sequence[T],
+        process: Callable[[Sequence[T]], Sequence[R]],
+        is_healthy: Callable[[], bool] = lambda: True,
+    ) -> list[R | Rejected]:
+        """`process(items)`, with a `Rejected` for each item that fails when it is alone."""
+
+        def attempt(start: int, stop: int) -> list[R | Rejected]:
+            group, is_alone = (step, start, stop), stop - start == 1
+            failure = "it killed its worker"
+            if self.deaths[group] < (DEATHS_ALONE if is_alone else 1):
+                self._witness.turn_to(self._work, group)
+                try:
+                    results: list[R | Rejected] = list(process(items[start:stop]))
+                except Exception as error:
+                    # Only the error's class is stored, since its message may quote the text.
+                    failure = f"it raised {type(error).__name__}"
+                    log.exception("%s failed in %s, at %d to %d", self._work, *group)
+                    if not is_healthy():  # After some errors, a GPU fails whatever it is given.
+                        os._exit(1)
+                    self._witness.turn_to(self._work, None)
+                else:
+                    self._witness.turn_to(self._work, None)
+                    return results
+            if is_alone:
+                self.has_blamed = True
+                return [Rejected(f"{failure} when run alone")]
+            size = math.ceil((stop - start) / _GROUPS)
+            return [r for n in range(start, stop, size) for r in attempt(n, min(n + size, stop))]
+
+        return attempt(0, len(items)) if items else []
+
+
+@contextmanager
+def guarded(witness: Witnessing, work: str, node: str) -> Iterator[Guard]:
+    deaths = witness.begin(work, node)
+    if deaths[None] >= UNEXPLAINED_DEATHS:
+        raise RunFailed(
+            f"workers died {deaths[None]} times in {work}, and no row is to blame. "
+            "If they ran out of memory, lower `unit_rows` or --workers"
+        )
+    yield Guard(witness, work, deaths)
+    witness.end(work)

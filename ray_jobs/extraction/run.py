@@ -1,0 +1,69 @@
+"""What every stage knows of a run, and what one stage hands to the next."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ecre_models.checkpoint import Checkpoint
+from ecre_models.task import Result
+from ray_jobs.errors import RunFailed
+from ray_jobs.extraction.forgotten import Forgotten
+from ray_jobs.inputs.columns import Columns
+from ray_jobs.ledger.entries import Part, Setup, Slice
+from ray_jobs.ledger.planner import Unit
+from ray_jobs.storage import Location, open_model
+
+
+@dataclass(frozen=True)
+class Run:
+    run_id: str
+    claim: int
+    root: Location
+    output: Location
+    columns: Columns
+    models: Mapping[str, Location]
+    setups: Mapping[str, Setup]
+    forgotten: Forgotten
+
+    def checkpoint(self, task: str) -> Checkpoint:
+        """The model that the driver planned with."""
+        checkpoint = open_model(self.models[task])
+        if checkpoint.hash != self.setups[task].model:
+            raise RunFailed(
+                f"{self.models[task]} changed during the run; run the same command again"
+            )
+        return checkpoint
+
+
+class Source(NamedTuple):
+    doc_id: str
+    source_file: str
+    source_row: int
+
+
+@dataclass
+class Work:
+    """A unit on its way. Each stage fills in its fields, and empties those that it has used up."""
+
+    unit: Unit
+
+    slices: list[Slice] = field(default_factory=list)
+    """Those of the unit's that could be read."""
+
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """What is wrong with the file of each other one."""
+
+    forgotten_rows: int = 0
+    sources: list[Source] = field(default_factory=list)
+    passages: dict[str, list[Any]] = field(default_factory=dict)
+    """For each task, a passage or an `Excluded` for each source."""
+
+    results: dict[str, list[Result]] = field(default_factory=dict)
+    hardware: str = ""
+    effort: dict[tuple[str, str], tuple[int, float]] = field(default_factory=dict)
+    """The tokens and the seconds of each task and turn."""
+
+    parts: list[Part] = field(default_factory=list)
+    reasons: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+    """How often each task, status and reason occurred."""

@@ -1,0 +1,49 @@
+"""The last stage: a unit's results become Parquet files in staging, two for each task."""
+
+import pyarrow as pa
+
+from ecre_models.registry import TASKS
+from ecre_models.task import RESULTS_VERSION
+from ray_jobs.extraction.run import Run, Work
+from ray_jobs.ledger import layout
+from ray_jobs.ledger.entries import Part
+from ray_jobs.ledger.staging import stage
+from ray_jobs.tables import DOCUMENTS, SCHEMAS, DocumentRow
+
+
+def write(run: Run, work: Work) -> None:
+    for task, results in work.results.items() if work.slices else ():
+        name = layout.new_name(run.claim)
+        files = layout.files_of(name, task, work.slices[0].file)
+        part = Part(
+            name=name,
+            task=task,
+            setup=run.setups[task],
+            results_version=RESULTS_VERSION,
+            hardware=work.hardware,
+            slices=work.slices,
+            files=files,
+            counts=stage(run.output, files, _tables(run, work, task)),
+        )
+        work.parts.append(part)
+        work.reasons.update((task, r.status, r.reason) for r in results if r.reason)
+    work.sources, work.results = [], {}
+
+
+def _tables(run: Run, work: Work, task: str) -> list[pa.Table]:
+    findings, documents = [], []
+    for source, result in zip(work.sources, work.results[task], strict=True):
+        origin = {**source._asdict(), "model": run.setups[task].model}
+        findings += [origin | finding.model_dump() for finding in result.findings]
+        document = DocumentRow(
+            task=task,
+            status=result.status,
+            reason=result.reason,
+            findings=len(result.findings),
+            run_id=run.run_id,
+        )
+        documents.append(origin | document.model_dump())
+    return [
+        pa.Table.from_pylist(findings, SCHEMAS[TASKS[task].table]),
+        pa.Table.from_pylist(documents, SCHEMAS[DOCUMENTS]),
+    ]

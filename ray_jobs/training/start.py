@@ -1,0 +1,34 @@
+"""The model that training starts from: a pretrained encoder with a new head, or a trained model."""
+
+from tempfile import TemporaryDirectory
+
+from ecre_models.checkpoint import Checkpoint
+from ecre_models.continuing import continued
+from ecre_models.errors import InputError
+from ecre_models.extractor import Extractor
+from ecre_models.pretrained import untrained
+from ecre_models.task import AnyTask
+from ray_jobs.inputs.labelled import Labelled
+from ray_jobs.storage import Location
+from ray_jobs.training.settings import TrainSettings
+
+
+def starting_model(
+    task: type[AnyTask], data: Labelled, origin: str | Checkpoint, settings: TrainSettings
+) -> Extractor:
+    """`origin` is an encoder's name, or the model to go on from."""
+    known = origin.manifest.labels if isinstance(origin, Checkpoint) else []
+    try:
+        method, labels = task.fit(settings.method, data.documents, known)
+    except InputError as error:
+        raise InputError(f"{data.location}: {error}") from None
+    seed = settings.training.seed
+    if isinstance(origin, Checkpoint):
+        return continued(origin, data.documents, method, labels, settings.encoder, seed)
+    with TemporaryDirectory() as copy:
+        if "://" in origin:
+            remote = Location.parse(origin)
+            for name in remote.files():
+                (Location.parse(copy) / name).write((remote / name).read())
+            origin = copy
+        return untrained(task, data.documents, method, labels, origin, settings.encoder, seed)

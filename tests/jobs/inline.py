@@ -1,0 +1,37 @@
+"""The pipeline's real stages, one after another in this process, with no Ray."""
+
+from contextlib import nullcontext
+
+from ray_jobs import cluster, workers
+from ray_jobs.extraction import dispatch, job, writing
+from ray_jobs.extraction.isolation import Witness, guarded
+from ray_jobs.extraction.reading import Reader
+from ray_jobs.extraction.replica import Replica
+from ray_jobs.extraction.run import Work
+
+
+class InlinePipeline:
+    replica = Replica
+    done = []
+
+    def __init__(self, run, team):
+        self._run, self._team = run, team
+
+    def run(self, units):
+        stages = Reader(self._run), self.replica(self._run, self._team)
+        for unit in units:
+            work = Work(unit)
+            for stage in stages:
+                with guarded(Witness(lambda node: True), unit.name, "here") as guard:
+                    stage(work, guard)
+            writing.write(self._run, work)
+            self.done.append(unit)
+            yield work
+
+
+def install(monkeypatch):
+    monkeypatch.setattr(InlinePipeline, "done", [])
+    monkeypatch.setattr(dispatch, "Pipeline", InlinePipeline)
+    monkeypatch.setattr(job, "check_shared", lambda read, written: None)
+    monkeypatch.setattr(cluster, "connect", nullcontext)
+    monkeypatch.setattr(workers, "cluster_machines", lambda: [workers.this_machine()])

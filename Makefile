@@ -7,8 +7,9 @@ MINIO := .venv/minio/bin/minio
 demo: install
 	$(BIN)/ecre demo
 
+# Two processes share the cores, so torch's threads must not spin while they wait.
 test: install $(MINIO) lint
-	PATH="$(abspath $(dir $(MINIO))):$$PATH" $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_WAIT_POLICY=PASSIVE PATH="$(abspath $(dir $(MINIO))):$$PATH" $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -12,6 +12,10 @@ import ray.data
 from pyarrow.fs import FSSpecHandler, PyFileSystem
 from ray.train import DataConfig, FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
 from ray.train.torch import TorchTrainer
+from ray.train.v2._internal.exceptions import (
+    InsufficientClusterResourcesError,
+    WorkerGroupStartupTimeoutError,
+)
 from ray.util.queue import Queue
 
 from ecre_models.errors import InputError
@@ -27,6 +31,9 @@ log = logging.getLogger(__name__)
 _MOST_THREADS = 16
 _FRUITLESS_ATTEMPTS = 4
 """In a row, with no new checkpoint."""
+
+_NO_ROOM = WorkerGroupStartupTimeoutError, InsufficientClusterResourcesError
+"""The cluster is busy, or has shrunk. That counts as waiting, and not as an attempt."""
 
 
 class _InterruptibleTrainer(TorchTrainer):
@@ -48,7 +55,7 @@ def fit(
     """Return once the workspace says that training is finished."""
     workspace, datasets = assignment.workspace, {"train": _dataset(train), "valid": _dataset(valid)}
     failures, ran = 0, time.monotonic()
-    with relayed(workspace.folder.name.removesuffix(".training")) as reports:
+    with relayed(workspace.label) as reports:
         while not (before := workspace.progress()).is_finished:
             team = gather(compute, assignment.settings.batch_size)
             log.info("Training from %s on %s", assignment.facts["Encoder"], team)
@@ -56,9 +63,9 @@ def fit(
                 _trainer(assignment, team, reports, datasets).fit()
             except TrainingFailedError as error:
                 causes = getattr(error, "worker_failures", {}).values()
-                if (has_advanced := workspace.progress() != before) or causes:
-                    failures, ran = 1 if has_advanced else failures + 1, time.monotonic()
-                # With no worker to blame, they never started: the cluster is busy, or has shrunk.
+                if not isinstance(getattr(error, "controller_failure", None), _NO_ROOM):
+                    failures = failures + 1 if workspace.progress() == before else 1
+                    ran = time.monotonic()
                 has_waited = time.monotonic() - ran > compute.wait_seconds
                 if failures == _FRUITLESS_ATTEMPTS or has_waited or any(map(_would_recur, causes)):
                     raise RunFailed(f"training failed:\n{error}") from None
@@ -88,7 +95,7 @@ def _trainer(
             num_workers=team.count, use_gpu=team.on_gpu, resources_per_worker=team.resources
         ),
         run_config=RunConfig(
-            name=f"ecre-train-{folder.name.removesuffix('.training')}-{uuid.uuid4().hex[:8]}",
+            name=f"ecre-train-{assignment.workspace.label}-{uuid.uuid4().hex[:8]}",
             storage_path=folder.path,
             storage_filesystem=PyFileSystem(FSSpecHandler(folder.fs)),
             failure_config=FailureConfig(controller_failure_limit=0),  # type: ignore[call-arg]

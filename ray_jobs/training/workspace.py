@@ -6,6 +6,7 @@ older ones go. So a kill at any moment leaves one whole checkpoint.
 
 import re
 from collections.abc import Mapping
+from urllib.parse import quote
 
 from pydantic import ValidationError
 
@@ -34,6 +35,9 @@ class Progress(Settings):
 class Workspace:
     def __init__(self, model: Location) -> None:
         self.folder = model.parent / f"{model.name}.training"
+        self.label = quote(model.name)
+        """For the dashboard and the metrics, where Ray takes only ASCII."""
+
         self.start, self.lease = self.folder / "start", self.folder / ".lease"
 
     def best(self, progress: Progress) -> Location:

@@ -9,7 +9,8 @@ demo: install
 
 # Two processes share the cores, so torch's threads must not spin while they wait.
 test: install $(MINIO) lint
-	OMP_WAIT_POLICY=PASSIVE PATH="$(abspath $(dir $(MINIO))):$$PATH" $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_WAIT_POLICY=PASSIVE PATH="$(abspath $(dir $(MINIO))):$$PATH" \
+	  $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

@@ -21,6 +21,12 @@ os.environ.update(
 )
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that parallel workers end together."""
+    longest = ["test_cluster.py", "test_demo.py", "test_train.py"]
+    items.sort(key=lambda item: item.path.name not in longest)
+
+
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
     """The folder of a tiny BERT with random weights."""

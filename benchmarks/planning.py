@@ -114,7 +114,7 @@ def billion(model: Location) -> None:
     with timed("first night"), patch.object(Columns, "inspect", lambda *_: Size(ROWS, 500)):
         found = survey([corpus], output, [model], settings, dry_run=True)
         waves = backlog.waves(found, settings, Summary(output, 0, dry_run=True))
-        units = [unit for gaps in waves for unit in planner.cut(gaps, 10_000)]
+        units = [unit for wave in waves for unit in planner.cut(wave.gaps, 10_000)]
     print(f"{len(units):,} units of {sum(unit.rows for unit in units):,} rows")
 
     parts = [part(unit.slices, found.goal.setups[TASK], with_files=True) for unit in units]

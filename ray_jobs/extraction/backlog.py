@@ -1,8 +1,10 @@
 """What a run has to do, found out in waves, so that the work starts before every file is opened."""
 
 import re
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, partial
 from itertools import islice
 
 import pyarrow.compute as pc
@@ -22,10 +24,17 @@ WAVES = (1_000, 10_000, 50_000)
 """How many files each has. The last size repeats."""
 
 
+@dataclass(frozen=True)
+class Wave:
+    gaps: list[planner.Gap]
+    look_ahead: Callable[[], object]
+    """Has the next wave's files opened in the background, which would slow this one's start."""
+
+
 def waves(
     found: Survey, settings: ExtractSettings, summary: Summary
-) -> Generator[list[planner.Gap], None, None]:
-    """The uncovered rows of each wave. Its successor's files are opened while it is worked on."""
+) -> Generator[Wave, None, None]:
+    """Only those that have uncovered rows."""
     state, goal, left = found.journal.state, found.goal, settings.limit
     files, pool = iter(found.unfinished), ThreadPoolExecutor(REQUESTS_AT_ONCE)
 
@@ -41,7 +50,7 @@ def waves(
             return InputError(f"{location} cannot be read ({error!r}); mend it or move it away")
 
     def begin(wave: int) -> dict[str, Future[Size | Exception]]:
-        size = WAVES[min(wave, len(WAVES) - 1)]
+        size = 0 if left == 0 else WAVES[min(wave, len(WAVES) - 1)]
         return {file: pool.submit(inspect, file) for file in islice(files, size)}
 
     try:
@@ -57,9 +66,10 @@ def waves(
             gaps = planner.gaps(state, goal, sizes, left)
             left = None if left is None else left - sum(gap.piece.rows for gap in gaps)
             wave += 1
-            opening = {} if left == 0 else begin(wave)
+            look_ahead = cache(partial(begin, wave))
             if gaps:
-                yield gaps
+                yield Wave(gaps, look_ahead)
+            opening = look_ahead()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 
 from ray_jobs import workers
@@ -32,7 +32,9 @@ class Dispatcher:
         self._left: dict[str, planner.Unit] = {}
         self._slices_left: Counter[str] = Counter()
 
-    def finish(self, units: Sequence[planner.Unit]) -> None:
+    def finish(
+        self, units: Sequence[planner.Unit], after_commit: Callable[[], object] = lambda: None
+    ) -> None:
         self._left = {unit.name: unit for unit in units}
         self._slices_left = Counter(piece.file for unit in units for piece in unit.slices)
         self._metrics.units_left.set(len(units))
@@ -43,6 +45,7 @@ class Dispatcher:
                 for work in self._pipeline.run(some):
                     if self._left.pop(work.unit.name, None):
                         self._commit(work)
+                        after_commit()
                 if len(self._left) == before:
                     raise Interrupted(f"Ray gave no result for {some[0].name}")
             except Interrupted:

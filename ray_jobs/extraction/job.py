@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import chain
+from itertools import chain, islice
 
 from ray_jobs import cluster, workers
 from ray_jobs.errors import RunFailed
@@ -37,16 +37,17 @@ def extract(
     summary = Summary(output, len(found.dropped), dry_run)
     retries = backlog.rejected_rows(found) if settings.retry_rejected else []
     with closing(backlog.waves(found, settings, summary)) as later:
-        first = next(later, [])
-        waves = filter(None, chain([first], later))
-        slices = [piece for unit in retries for piece in unit.slices] + [gap.piece for gap in first]
+        first = list(islice(later, 1))
+        slices = [piece for unit in retries for piece in unit.slices]
+        slices += [gap.piece for wave in first for gap in wave.gaps]
         if slices and not cluster.has_cluster():
             workers.check_fits_here(settings.compute)
         if dry_run:
-            summary.add_rows(chain(slices, (gap.piece for wave in later for gap in wave)))
+            summary.add_rows(chain(slices, (gap.piece for wave in later for gap in wave.gaps)))
         elif slices:
+            sample = found.root / slices[0].file
             with cluster.connect():
-                _run(found, settings, summary, found.root / slices[0].file, retries, waves)
+                _run(found, settings, summary, sample, retries, chain(first, later))
         elif found.needs_tidying:
             with _claim(found, summary):
                 pass
@@ -75,7 +76,7 @@ def _run(
     summary: Summary,
     sample: Location,
     retries: Sequence[planner.Unit],
-    waves: Iterable[Sequence[planner.Gap]],
+    waves: Iterable[backlog.Wave],
 ) -> None:
     team = workers.gather(settings.compute, _MOST_THREADS)
     check_shared([sample, *found.models.values()], found.journal.output)
@@ -93,8 +94,8 @@ def _run(
         )
         dispatcher = Dispatcher(run, team, found.goal, writer, summary)
         dispatcher.finish(retries)
-        for gaps in waves:
-            dispatcher.finish(_cut(gaps, settings, team))
+        for wave in waves:
+            dispatcher.finish(_cut(wave.gaps, settings, team), after_commit=wave.look_ahead)
 
 
 def _cut(

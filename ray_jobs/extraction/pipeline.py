@@ -67,6 +67,8 @@ class Pipeline:
         rows = [{"name": unit.name, "work": pickle.dumps(Work(unit))} for unit in units]
         dataset: ray.data.Dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
         dataset.context.execution_no_progress_timeout_s = _LONGEST_SILENCE_HOURS * 3600
+        # Ray would end a replica that is idle for a moment, and then load the models again.
+        dataset.context.autoscaling_config.actor_pool_util_downscaling_threshold = -1
         dataset.context.execution_options.resource_limits = ExecutionResources.for_limits(
             object_store_memory=most * (_GPU_QUEUE_BYTES if workers.on_gpu else _CPU_QUEUE_BYTES)
         )

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from ray_jobs.extraction import backlog
+from ray_jobs.inputs.columns import Columns
 from ray_jobs.ledger import writer
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.storage import Location
@@ -129,6 +130,19 @@ def test_files_are_opened_in_waves(extract, corpus, output, emotion_model, monke
     assert "read 3 rows of 2 files" in extract("--limit", 3).out
     assert "read 8 rows" in extract().out
     assert_exact(output, corpus.files, [emotion_model])
+
+
+def test_a_later_wave_does_not_hold_up_the_first_commit(extract, units, monkeypatch):
+    done_before, inspect = {}, Columns.inspect
+
+    def watched(columns, file, *rest):
+        done_before[file.name] = len(units)
+        return inspect(columns, file, *rest)
+
+    monkeypatch.setattr(backlog, "WAVES", (1,))
+    monkeypatch.setattr(Columns, "inspect", watched)
+    assert extract().code == 0
+    assert done_before == {"a.parquet": 0, "b.jsonl": 1, "c.parquet": 2}
 
 
 def test_the_ledger_is_compacted(extract, corpus, output, emotion_model, monkeypatch):

@@ -1,4 +1,4 @@
-# Relations on DialogRE English, cut down to about half an hour on two CPU cores.
+# Relations on DialogRE English, cut down to about an hour on one CPU core.
 encoder:
   name: sentence-transformers/all-MiniLM-L6-v2
 training:

@@ -1,4 +1,4 @@
-# Emotion-cause pairs on ECPE, cut down to under an hour on two CPU cores. The paper's rates are
+# Emotion-cause pairs on ECPE, cut down to about an hour on one CPU core. The paper's rates are
 # for 20 epochs, so they are replaced too: under this file the recipes differ only in method.
 encoder:
   name: google-bert/bert-base-chinese

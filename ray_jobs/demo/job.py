@@ -23,11 +23,11 @@ log = logging.getLogger(__name__)
 _SAMPLE = Location.parse(Path(__file__).with_name("sample"))
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _SETTINGS = {
-    "emotion-cause": {"encoder": {"name": _ENCODER}, "training": {"epochs": 3, "batch_size": 8}},
-    # Which relation holds is learned at once, and its direction only after some eight epochs.
+    "emotion-cause": {"encoder": {"name": _ENCODER}, "training": {"epochs": 5, "batch_size": 8}},
+    # Which relation holds is learned at once, and its direction only after some seven epochs.
     "relations": {
         "encoder": {"name": _ENCODER, "dropout": 0},
-        "training": {"epochs": 14, "patience": 14, "batch_size": 8, "learning_rate": 3e-4},
+        "training": {"epochs": 11, "patience": 11, "batch_size": 8, "learning_rate": 3e-4},
     },
 }
 

@@ -8,6 +8,7 @@ import sys
 import urllib.request
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
 
@@ -17,6 +18,8 @@ REPOSITORY = Path(__file__).parents[3]
 class Cluster:
     def __init__(self, folder, ports):
         self.folder, self._processes = folder, []
+        # Not in `folder`, whose path is too long for Ray's sockets.
+        self._sessions = TemporaryDirectory(ignore_cleanup_errors=True)
         self.gcs_port, self.dashboard_port, self.metrics_port, closed_port = ports
         self.dashboard = f"http://127.0.0.1:{self.dashboard_port}"
         # With this file in its HOME, the dashboard asks no cloud's metadata address who it is.
@@ -35,8 +38,11 @@ class Cluster:
         }
 
     def start_head(self, **resources):
+        # As `ray start` does. Without it, a job's driver joins any Ray on this machine.
+        Path(self._sessions.name, "ray_current_cluster").write_text(f"127.0.0.1:{self.gcs_port}")
         return self._start_node(
             **resources,
+            temp_dir=self._sessions.name,
             gcs_server_port=self.gcs_port,
             include_dashboard=True,
             dashboard_host="127.0.0.1",
@@ -72,6 +78,7 @@ class Cluster:
     def stop(self):
         for process in reversed(self._processes):
             kill_tree(process)
+        self._sessions.cleanup()
 
     def _start_node(self, **parameters):
         node = self._spawn([sys.executable, __file__, json.dumps(parameters)], {}, stdout=-1)

@@ -122,7 +122,7 @@ def test_a_broken_line_is_one_rejected_row(tmp_path):
     [
         ("a.jsonl", '{"text": "é"}'.encode("utf-16"), "not UTF-8"),
         ("a.json", b'[{"text": "a"}]', "one object on each line"),
-        ("a.jsonl.gz", gzip.compress(b'{"text": "a"}')[:-9], "damaged"),
+        ("a.jsonl.gz", gzip.compress(b'{"text": "a"}', mtime=0)[:-9], "damaged"),
         ("a.parquet", b"PAR1" + b"\xff" * 8 + b"\x08\0\0\0PAR1", "cannot be read as Parquet"),
         ("a.csv", b"id,text\n1,a\n", "cannot be read as Parquet"),
     ],

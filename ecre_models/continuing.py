@@ -49,3 +49,27 @@ def continued(
                 f"in `{name}`; leave them as they are, or train without --init"
             )
     return Extractor(task, network, Hardware.choose("cpu"))
+
+
+def student_of(
+    teacher: Checkpoint,
+    documents: Sequence[Document],
+    labels: list[str],
+    settings: EncoderSettings,
+    seed: int,
+) -> Extractor:
+    """The teacher's heads on its first layers: a quarter of them, unless told otherwise."""
+    known = teacher.manifest.labels
+    if unknown := [label for label in labels if label not in known]:
+        raise InputError(
+            f"{teacher.location} cannot teach the label {unknown[0]!r}, which it does not know; "
+            "first train it on these rows, with --init"
+        )
+    student = continued(teacher, documents, teacher.task().method, known, settings, seed)
+    encoder = student.network.encoder
+    depth = encoder.config.num_hidden_layers
+    if (layers := settings.layers or max(depth // 4, 1)) > depth:
+        raise InputError(f"`encoder.layers`: {teacher.location} has only {depth} layers")
+    encoder.config.num_hidden_layers = layers
+    del encoder.model.encoder.layer[layers:]
+    return student

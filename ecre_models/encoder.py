@@ -1,72 +1,25 @@
 """A transformers encoder that reads many sequences laid end to end, with no padding."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import accumulate, chain
-from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
-from torch.nn.attention.varlen import varlen_attn
-from transformers import AttentionInterface, BertConfig, BertModel
+from transformers import BertConfig, BertModel
 
-from ecre_models.packing import Prompt
-
-_ATTENTION = "ecre_packed"
-
-
-@dataclass(frozen=True)
-class _Boundaries:
-    lengths: list[int]
-    offsets: Tensor
-    """[sequences + 1], int32: where each sequence starts, and where the last one ends."""
-
-
-def _packed_attention(
-    module: nn.Module,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attention_mask: None,
-    *,
-    boundaries: _Boundaries,
-    dropout: float = 0.0,
-    **_: Any,
-) -> tuple[Tensor, None]:
-    """Attention within each sequence: [1, heads, tokens, size] to [1, tokens, heads, size]."""
-    if not dropout and _has_flash_attention(query):
-        q, k, v = (states[0].transpose(0, 1) for states in (query, key, value))
-        offsets, longest = boundaries.offsets, max(boundaries.lengths)
-        packed = varlen_attn(q, k, v, offsets, offsets, longest, longest)
-        assert isinstance(packed, Tensor)
-        return packed.unsqueeze(0), None
-    parts = [
-        nn.functional.scaled_dot_product_attention(q, k, v, dropout_p=dropout).transpose(1, 2)
-        for q, k, v in zip(
-            *(states.split(boundaries.lengths, dim=2) for states in (query, key, value)),
-            strict=True,
-        )
-    ]
-    return torch.cat(parts, dim=1), None
-
-
-def _has_flash_attention(query: Tensor) -> bool:
-    return (
-        query.is_cuda
-        and query.dtype != torch.float32
-        and query.shape[-1] % 8 == 0
-        and torch.cuda.get_device_capability(query.device) >= (8, 0)
-    )
-
-
-AttentionInterface.register(_ATTENTION, _packed_attention)
+from ecre_models import kernels
+from ecre_models.attention import PACKED, Boundaries
+from ecre_models.hardware import Hardware
+from ecre_models.packing import Prompt, places
 
 
 class Encoder(nn.Module):
     def __init__(self, config: BertConfig) -> None:
         super().__init__()
         self.model = BertModel(config, add_pooling_layer=False)
-        self.model.set_attn_implementation(_ATTENTION)
+        self.model.set_attn_implementation(PACKED)
         self.config = config
         self.width: int = config.hidden_size
         self.dropout = nn.Dropout(config.hidden_dropout_prob)
@@ -78,29 +31,44 @@ class Encoder(nn.Module):
         `marks`, [tokens, width], is added to the tokens' embeddings.
         """
         lengths = [len(prompt.token_ids) for prompt in prompts]
-        offsets = self.tensor([0, *accumulate(lengths)])
-        token_ids = self.tensor(list(chain.from_iterable(p.token_ids for p in prompts)))
-        owner = torch.repeat_interleave(offsets.diff(), output_size=len(token_ids))
-        positions = torch.arange(len(token_ids), device=owner.device) - offsets[owner]
-        token_types = positions >= self.tensor([prompt.first_part for prompt in prompts])[owner]
+        owners, positions = places(lengths)
+        ids = np.fromiter(chain.from_iterable(prompt.token_ids for prompt in prompts), int)
+        types = positions >= np.array([prompt.first_part for prompt in prompts])[owners]
+        tokens = self.tensor([ids, types, positions])
 
-        embeddings = self.model.get_input_embeddings()(token_ids)
-        half = self.compute_dtype != torch.float32
-        with torch.autocast(owner.device.type, self.compute_dtype, enabled=half):
-            output = self.model(
-                inputs_embeds=(embeddings if marks is None else embeddings + marks).unsqueeze(0),
-                token_type_ids=token_types.long().unsqueeze(0),
-                position_ids=positions.unsqueeze(0),
-                boundaries=_Boundaries(lengths, offsets.int()),
-            )
-        vectors: Tensor = self.dropout(output.last_hidden_state[0].float())
+        embeddings = self.model.get_input_embeddings()(tokens[0])
+        if marks is not None:
+            embeddings = embeddings + marks.to(embeddings.dtype)
+        is_mixed = self.compute_dtype != embeddings.dtype
+        with torch.autocast("cuda" if tokens.is_cuda else "cpu", self.compute_dtype, is_mixed):
+            output = self.layers(embeddings, tokens[1], tokens[2], lengths)
+        vectors: Tensor = self.dropout(output.float())
         return vectors
 
-    def tensor(self, integers: Sequence[Any]) -> Tensor:
-        return torch.tensor(integers, dtype=torch.long, device=self.model.device)
+    def layers(
+        self, embeddings: Tensor, types: Tensor, positions: Tensor, lengths: list[int]
+    ) -> Tensor:
+        """[tokens, width] and two of [tokens], to [tokens, width]."""
+        offsets = self.tensor([0, *accumulate(lengths)]).int()
+        output: Tensor = self.model(
+            inputs_embeds=embeddings.unsqueeze(0),
+            token_type_ids=types.unsqueeze(0),
+            position_ids=positions.unsqueeze(0),
+            boundaries=Boundaries(lengths, offsets, self.config.max_position_embeddings),
+        ).last_hidden_state[0]
+        return output
 
-    def freeze_precision(self) -> None:
-        """Round the linear layers' weights once, as autocast would on every call."""
-        for module in self.model.modules():
-            if isinstance(module, nn.Linear):
-                module.to(self.compute_dtype)
+    def tensor(self, integers: ArrayLike) -> Tensor:
+        """On the encoder's device. A copy to a GPU joins its queue, and is not waited for."""
+        values = torch.from_numpy(np.array(integers, np.int64))
+        device = self.model.embeddings.word_embeddings.weight.device
+        if device.type == "cuda":
+            values = values.pin_memory()
+        return values.to(device, non_blocking=True)
+
+    def freeze(self, hardware: Hardware) -> None:
+        """Give up training and saving, for the hardware's fastest kernels."""
+        self.compute_dtype = hardware.dtype
+        self.model.to(hardware.dtype).requires_grad_(False)
+        for layer in self.model.encoder.layer:
+            kernels.speed_up(layer, hardware)

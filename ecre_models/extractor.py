@@ -4,12 +4,13 @@ import json
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import accumulate
 from typing import Any, Self
 
 import safetensors.torch
 import torch
 from transformers import BertConfig
+from transformers.initialization import no_init_weights
 
 from ecre_models.checkpoint import ENCODER_CONFIG, TOKENIZER, WEIGHTS, Checkpoint, seal
 from ecre_models.encoder import Encoder
@@ -18,7 +19,7 @@ from ecre_models.hardware import Hardware, is_out_of_memory
 from ecre_models.network import Network
 from ecre_models.packing import Prompt, pack
 from ecre_models.records import Document
-from ecre_models.task import AnyTask, Result
+from ecre_models.task import Answer, AnyTask, Result
 
 
 class Extractor:
@@ -36,11 +37,12 @@ class Extractor:
     def load(cls, checkpoint: Checkpoint, hardware: Hardware, *, trainable: bool = False) -> Self:
         task = checkpoint.task()
         config = BertConfig.from_dict(json.loads(checkpoint.file(ENCODER_CONFIG)))
-        network = task.network(Encoder(config))
-        network.load_state_dict(safetensors.torch.load(checkpoint.file(WEIGHTS)))
+        with no_init_weights():
+            network = task.network(Encoder(config))
+        network.load_state_dict(safetensors.torch.load(checkpoint.file(WEIGHTS)), assign=True)
         extractor = cls(task, network.train(trainable), hardware)
         if not trainable:
-            network.encoder.freeze_precision()
+            network.encoder.freeze(hardware)
         return extractor
 
     def files(self) -> dict[str, bytes]:
@@ -58,39 +60,37 @@ class Extractor:
         """One result for each text, or for each row in the input format."""
         if isinstance(texts, str | Mapping) or hasattr(texts, "columns"):
             raise TypeError("extract() takes a list of texts or rows, and not one, or a table")
-        passages = []
-        for row in ({"text": text} if isinstance(text, str) else text for text in texts):
-            try:
-                document = row if isinstance(row, Document) else Document.from_row(row)
-                passages.append(self.task.read(document))
-            except Excluded as exclusion:
-                passages.append(exclusion)
-        return self.run(passages, threshold)
+        return self.run(self.task.read_all(texts, _document), threshold)
 
     def run(self, passages: Sequence[Any], threshold: float | None = None) -> list[Result]:
         """One result for each passage from `task.read`, or for the `Excluded` in its place."""
         if threshold is None:
             threshold = self.task.manifest.threshold
-        readable = [passage for passage in passages if not isinstance(passage, Excluded)]
-        found = iter(self.task.find(readable, self.infer, threshold))
+        distinct = {id(one): one for one in passages if not isinstance(one, Excluded)}
+        findings = self.task.find(list(distinct.values()), self.infer, threshold)
+        found = dict(zip(distinct, findings, strict=True))
         return [
             Result([], passage.status, str(passage))
             if isinstance(passage, Excluded)
-            else Result(next(found), "ok", self.task.caveat(passage))
+            else Result(list(found[id(passage)]), "ok", self.task.caveat(passage))
             for passage in passages
         ]
 
     @torch.inference_mode()
-    def infer(self, prompts: Sequence[Prompt]) -> list[list[float]]:
+    def infer(self, prompts: Sequence[Prompt]) -> list[Answer]:
         """Each prompt's probabilities, computed in packed batches."""
         if not prompts:
             return []
         started = time.perf_counter()
         batches, logits = self._logits(prompts)
+        logits = logits.cpu()  # The one place where the host waits for a GPU.
         if not logits.isfinite().all():
             raise FloatingPointError(f"the network overflowed on {self.hardware}; try fp32")
-        flat = iter(logits.sigmoid().tolist())
-        answers = {i: list(islice(flat, prompts[i].outputs)) for batch in batches for i in batch}
+        flat, order = logits.sigmoid().double().numpy(), [i for batch in batches for i in batch]
+        ends = accumulate(prompts[i].outputs for i in order)
+        answers = {
+            i: flat[end - prompts[i].outputs : end] for i, end in zip(order, ends, strict=True)
+        }
         self.tokens[prompts[0].turn] += sum(len(prompt.token_ids) for prompt in prompts)
         self.seconds[prompts[0].turn] += time.perf_counter() - started
         return [answers[i] for i in range(len(prompts))]
@@ -105,3 +105,9 @@ class Extractor:
                 if not is_out_of_memory(error) or len(batches) == len(prompts):
                     raise
                 self.batch_tokens //= 2
+
+
+def _document(text: str | Mapping[str, Any] | Document) -> Document:
+    if isinstance(text, Document):
+        return text
+    return Document.from_row({"text": text} if isinstance(text, str) else text)

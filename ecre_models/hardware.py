@@ -1,14 +1,18 @@
 """Where a network runs, in which precision, and on how many tokens at once."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Literal, Self
 
 import torch
 
 from ecre_models.errors import InputError
+from ecre_models.settings import Precision
 
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
-_BATCH_TOKENS = {"cpu": 2048, "cuda": 16_384}
+_CPU_BATCH_TOKENS, _MOST_BATCH_TOKENS = 2048, 65_536
+_BYTES_FOR_A_TOKEN = 2**20
+"""On a GPU. Enough to train a large encoder."""
 
 
 @dataclass(frozen=True)
@@ -16,23 +20,37 @@ class Hardware:
     device: torch.device
     dtype: torch.dtype
     batch_tokens: int
+    quantization: str | None = None
+    """Of the encoder's linear layers. All else stays in `dtype`."""
+
+    compile: bool = False
 
     @classmethod
     def choose(
         cls,
         device: Literal["auto", "cpu", "gpu"] = "auto",
-        precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto",
+        precision: Precision = "auto",
         batch_tokens: int | None = None,
+        *,
+        compile: bool = False,
+        sharers: int = 1,
     ) -> Self:
+        """`sharers` is how many processes use the same GPU."""
         if device == "gpu" and not torch.cuda.is_available():
             raise InputError("torch finds no GPU here; install its CUDA build, or use --device cpu")
         on_gpu = device != "cpu" and torch.cuda.is_available()
         place = torch.device("cuda", torch.cuda.current_device()) if on_gpu else torch.device("cpu")
-        dtype = _fastest_dtype(place) if precision == "auto" else _DTYPES[precision]
-        return cls(place, dtype, batch_tokens or _BATCH_TOKENS[place.type])
+        if precision == "int8" and (on_gpu or not cpu_has("avx2")):
+            raise InputError("int8 is for x86 CPUs with AVX2; choose another `compute.precision`")
+        if precision == "fp8" and not (on_gpu and _has_fp8(place)):
+            raise InputError("fp8 needs a GPU from Ada or Hopper on, and torchao installed")
+        quantization = precision if precision in ("int8", "fp8") else None
+        dtype = _DTYPES.get(precision) or _fastest_dtype(place)
+        budget = batch_tokens or _budget(place, sharers)
+        return cls(place, dtype, budget, quantization, compile and on_gpu)
 
     def __str__(self) -> str:
-        precision = next(name for name, dtype in _DTYPES.items() if dtype == self.dtype)
+        precision = self.quantization or next(n for n in _DTYPES if _DTYPES[n] == self.dtype)
         if self.device.type == "cuda":
             return f"{torch.cuda.get_device_name(self.device)}, {precision}"
         threads = torch.get_num_threads()
@@ -45,11 +63,25 @@ def is_out_of_memory(error: BaseException) -> bool:
     return by_class or "can't allocate memory" in str(error)
 
 
+def cpu_has(*any_of: str) -> bool:
+    features = torch.cpu.get_capabilities()
+    return any(features.get(name) for name in any_of)
+
+
+def _has_fp8(device: torch.device) -> bool:
+    return torch.cuda.get_device_capability(device) >= (8, 9) and bool(find_spec("torchao"))
+
+
+def _budget(device: torch.device, sharers: int) -> int:
+    if device.type == "cpu":
+        return _CPU_BATCH_TOKENS
+    free, total = torch.cuda.mem_get_info(device)
+    return max(1, min(min(free, total // sharers) // _BYTES_FOR_A_TOKEN, _MOST_BATCH_TOKENS))
+
+
 def _fastest_dtype(device: torch.device) -> torch.dtype:
     """bf16 only where it is native: emulated, it is many times slower than fp32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float16
-    features = torch.cpu.get_capabilities()
-    native = any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
-    return torch.bfloat16 if native else torch.float32
+    return torch.bfloat16 if cpu_has("avx512_bf16", "amx_bf16") else torch.float32

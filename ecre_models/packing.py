@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+from numpy.typing import NDArray
+
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
@@ -35,3 +38,10 @@ def pack(prompts: Sequence[Prompt], budget: int) -> list[list[int]]:
         batches[-1].append(index)
         room -= size
     return batches
+
+
+def places(lengths: Sequence[int]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """For the items of sequences laid end to end: which sequence each is in, and where in it."""
+    sizes = np.array(lengths)
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) - (sizes.cumsum() - sizes)[owners]

@@ -96,7 +96,7 @@ def _fetch(
 
 
 def check_vocabulary(name: str, tokenizer: Tokenizer, documents: Sequence[Document]) -> None:
-    ids = [token for encoding in tokenizer.encode(sample_of(documents)) for token in encoding.ids]
+    ids = [token for text in sample_of(documents) for token in tokenizer.ids(text)]
     unknown = sum(token == tokenizer.unknown for token in ids)
     if unknown > MAX_UNKNOWN_TOKENS * len(ids):
         raise InputError(

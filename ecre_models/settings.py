@@ -1,10 +1,11 @@
 """The settings that every task shares."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 Share = Annotated[float, Field(ge=0, lt=1)]
+Precision = Literal["auto", "bf16", "fp16", "fp32", "int8", "fp8"]
 
 
 class Settings(BaseModel):

@@ -7,11 +7,14 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
-from ecre_models.errors import Skipped
+import numpy as np
+from numpy.typing import NDArray
+
+from ecre_models.errors import Excluded, Skipped
 from ecre_models.manifest import Manifest
 from ecre_models.metrics import Figure, Score
 from ecre_models.packing import Prompt
@@ -27,8 +30,11 @@ if TYPE_CHECKING:
 RESULTS_VERSION = 2
 """Raised by any release in which a stored model gives other results for the same text."""
 
-Infer = Callable[[Sequence[Prompt]], list[list[float]]]
-"""Runs the network: for each prompt, the probability of each of its outputs."""
+Answer = NDArray[np.float64]
+"""The probability of each of a prompt's outputs."""
+
+Infer = Callable[[Sequence[Prompt]], list[Answer]]
+"""Runs the network."""
 
 
 class Finding(Record):
@@ -56,6 +62,7 @@ class Example(NamedTuple):
 
 M = TypeVar("M", bound=Settings)
 P = TypeVar("P")
+R = TypeVar("R")
 F = TypeVar("F", bound=Finding)
 
 
@@ -99,6 +106,21 @@ class Task(ABC, Generic[M, P, F]):
         if script := foreign_script(content, self.manifest.scripts):
             raise Skipped(f"the model was not trained on the {script} script")
         return self.passage(document)
+
+    def read_all(self, rows: Iterable[R], parse: Callable[[R], Document]) -> list[P | Excluded]:
+        """Equal documents get the same passage, which the extractor then asks about once."""
+        passages: list[P | Excluded] = []
+        known: dict[str, P] = {}
+        columns = {"text", "clauses", "turns", *self.input_columns}
+        for row in rows:
+            try:
+                document = parse(row)
+                if (key := document.model_dump_json(include=columns)) not in known:
+                    known[key] = self.read(document)
+                passages.append(known[key])
+            except Excluded as exclusion:
+                passages.append(exclusion)
+        return passages
 
     @abstractmethod
     def passage(self, document: Document) -> P: ...

@@ -2,28 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any, Literal, NamedTuple, TypeVar, get_args
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import yaml
-from pydantic import BaseModel, PositiveInt, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from ecre_models.errors import InputError, first_problem
 from ecre_models.settings import Settings
 from ray_jobs.storage import Location
 
 S = TypeVar("S", bound=Settings)
-
-
-class Compute(Settings):
-    device: Literal["auto", "cpu", "gpu"] = "auto"
-    workers: PositiveInt | None = None
-    """Training workers, or the most replicas for extraction. Each has one GPU, or CPU threads."""
-
-    threads: PositiveInt | None = None
-    precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"
-    batch_tokens: PositiveInt | None = None
-    wait_seconds: PositiveInt = 900
-    """How long a cluster has to provide the workers."""
 
 
 class Layer(NamedTuple):

@@ -8,7 +8,7 @@ from ecre_models.errors import InputError
 from ecre_models.evaluation import figures
 from ecre_models.metrics import Figure, Score
 from ecre_models.settings import Settings
-from ray_jobs.config import Compute
+from ray_jobs.compute import Compute
 from ray_jobs.inputs.labelled import Labelled
 from ray_jobs.storage import Location, open_model
 
@@ -71,15 +71,9 @@ def evaluate(
         labelled = labelled.posed(task.poses[candidates])
     passages = labelled.passages(task)
 
-    import torch
-
     from ecre_models.extractor import Extractor
-    from ecre_models.hardware import Hardware
 
-    compute = settings.compute
-    if compute.threads:
-        torch.set_num_threads(compute.threads)
-    hardware = Hardware.choose(compute.device, compute.precision, compute.batch_tokens)
+    hardware = settings.compute.claim()
     extractor = Extractor.load(checkpoint, hardware)
     log.info("Scoring %d documents on %s", len(passages), hardware)
     # At a threshold of 0 every candidate has a finding, which shows what they cover.

@@ -13,7 +13,7 @@ from ray.exceptions import GetTimeoutError
 from ray.util.placement_group import placement_group, remove_placement_group
 
 from ecre_models.errors import InputError
-from ray_jobs.config import Compute
+from ray_jobs.compute import Compute
 from ray_jobs.errors import RunFailed
 
 if TYPE_CHECKING:
@@ -35,28 +35,30 @@ class Workers:
     compute: Compute
 
     def __str__(self) -> str:
-        each = "1 GPU" if self.on_gpu else f"{self.threads} CPU thread{'s' * (self.threads > 1)}"
-        return f"{self.count} × {each}"
+        threads = f"{self.threads} CPU thread{'s' * (self.threads > 1)}"
+        return f"{self.count} × {f'{self.gpus:g} GPU' if self.on_gpu else threads}"
+
+    @property
+    def gpus(self) -> float:
+        """Each one's share, rounded down to Ray's four decimals."""
+        return 10_000 // self.compute.replicas_per_gpu / 10_000 if self.on_gpu else 0
 
     @property
     def resources(self) -> dict[str, float]:
-        return {"CPU": self.threads, "GPU": 1} if self.on_gpu else {"CPU": self.threads}
+        return {"CPU": self.threads, "GPU": self.gpus} if self.on_gpu else {"CPU": self.threads}
 
     def fitting(self, machines: Sequence[Machine]) -> int:
         """How many such workers the machines can hold."""
+        each = self.compute.replicas_per_gpu
         return sum(
-            min(cpus // self.threads, gpus if self.on_gpu else cpus) for cpus, gpus in machines
+            min(cpus // self.threads, gpus * each if self.on_gpu else cpus)
+            for cpus, gpus in machines
         )
 
     def pin(self) -> Hardware:
         """Called in a worker. Ray has shown it its own GPU, and has given torch one thread."""
-        import torch
-
-        from ecre_models.hardware import Hardware
-
-        torch.set_num_threads(self.threads)
-        precision, batch_tokens = self.compute.precision, self.compute.batch_tokens
-        return Hardware.choose("gpu" if self.on_gpu else "cpu", precision, batch_tokens)
+        place = {"device": "gpu" if self.on_gpu else "cpu", "threads": self.threads}
+        return self.compute.model_copy(update=place).claim()
 
 
 def this_machine() -> Machine:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ecre_models.emotion_cause.queries import ClausePrompt
 from ecre_models.encoder import Encoder
 from ecre_models.network import Network, sum_by_group
+from ecre_models.packing import places
 
 
 class SpanPooling(nn.Module):
@@ -75,36 +77,36 @@ class ClauseNetwork(Network):
 
     def forward(self, prompts: Sequence[ClausePrompt]) -> Tensor:
         """Each prompt's logits: one for each clause, and in turn 2 one for each category."""
-        # Each prompt is a row of spans: [CLS], the query, [SEP], and then its clauses.
+        # Each prompt is a row of spans: [CLS], the query, [SEP], and then its clauses. All indexes
+        # are worked out on the host, since a GPU that picked by a mask would have to be waited for.
         rows = [[1, prompt.first_part - 2, 1, *prompt.clause_lengths] for prompt in prompts]
-        lengths = self.encoder.tensor([length for row in rows for length in row])
-        owner = self.encoder.tensor([index for index, row in enumerate(rows) for _ in row])
-        column = self.encoder.tensor([index - 3 for row in rows for index in range(len(row))])
-        about = self.encoder.tensor([-1 if p.about is None else p.about for p in prompts])
-        spans = torch.repeat_interleave(lengths)
-        is_query, is_clause = column == -2, column >= 0
+        lengths = [length for row in rows for length in row]
+        owner, column = places([len(row) for row in rows])
+        column -= 3
+        about = np.array([-1 if prompt.about is None else prompt.about for prompt in prompts])
+        is_clause, tensor = column >= 0, self.encoder.tensor
+        spans = tensor(places(lengths)[0])
 
         marks = None
-        if self.marked_distance is not None:
-            distance = (column - about[owner]).clamp(-self.marked_distance, self.marked_distance)
-            mark = (distance + self.marked_distance + 1) * (is_clause & (about[owner] >= 0))
-            marks = self.marks(mark[spans])
+        if (farthest := self.marked_distance) is not None:
+            distance = (column - about[owner]).clip(-farthest, farthest)
+            mark = (distance + farthest + 1) * (is_clause & (about[owner] >= 0))
+            marks = self.marks(tensor(mark)[spans])
 
         tokens = self.encoder(prompts, marks)
-        queries = self.query_pooling(tokens, spans, len(lengths))[is_query]
-        clauses = self.clause_pooling(tokens, spans, len(lengths))[is_clause]
-
-        place = owner[is_clause], column[is_clause]
-        shape = len(prompts), max(len(prompt.clause_lengths) for prompt in prompts)
-        grid = clauses.new_zeros(*shape, self.encoder.width).index_put(place, clauses)
-        present = is_clause.new_zeros(shape).index_put(place, is_clause.new_ones(()))
-        mixed = self.graph(grid, present)
+        query_spans = tensor(np.flatnonzero(column == -2))
+        queries = self.query_pooling(tokens, spans, len(lengths))[query_spans]
+        grid = np.zeros((len(prompts), column.max() + 1), int)  # Span 0 is no clause.
+        grid[owner[is_clause], column[is_clause]] = np.flatnonzero(is_clause)
+        cells = tensor(grid)
+        mixed = self.graph(self.clause_pooling(tokens, spans, len(lengths))[cells], cells > 0)
 
         joined = torch.cat([queries.unsqueeze(1).expand_as(mixed), mixed], dim=-1)
         logits: Tensor = self.classifier(joined).squeeze(-1)
+        wanted = grid > 0
         if self.category is not None:
-            categories = self.category(joined[torch.arange(len(prompts)), about])
-            asked = self.encoder.tensor([p.outputs > len(p.clause_lengths) for p in prompts])
-            logits = torch.cat([logits, categories], dim=-1)
-            present = torch.cat([present, asked.bool().unsqueeze(-1).expand_as(categories)], dim=-1)
-        return logits[present]
+            quoted = joined[tensor(range(len(prompts))), tensor(about)]
+            logits = torch.cat([logits, self.category(quoted)], dim=-1)
+            asked = np.array([[prompt.outputs > len(prompt.clause_lengths)] for prompt in prompts])
+            wanted = np.hstack([wanted, asked.repeat(self.category.out_features, axis=1)])
+        return logits.flatten()[tensor(np.flatnonzero(wanted))]

@@ -54,9 +54,15 @@ class EmotionCausePair(Finding):
 class Passage:
     """The network and the cascade see `pieces`: the clauses, with any very long one cut up."""
 
-    clauses: list[Segment]
+    texts: list[str]
+    starts: list[int | None]
+    """Of the clauses. Flat lists pass between processes many times faster than objects."""
+
     pieces: Pieces
     known_emotions: list[int] | None
+
+    def clause(self, index: int) -> Segment:
+        return Segment(self.texts[index], self.starts[index])
 
 
 class EmotionCause(Task[Method, Passage, EmotionCausePair]):
@@ -91,14 +97,15 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
 
     def passage(self, document: Document) -> Passage:
         clauses = clauses_of(document, self.method.splitter)
-        encodings = self.tokenizer.encode([c.text.translate(self._unread) for c in clauses])
-        pieces = Pieces.cut([encoding.ids for encoding in encodings], self.prompter.longest_piece)
+        texts, starts = [clause.text for clause in clauses], [clause.start for clause in clauses]
+        ids = [self.tokenizer.ids(text.translate(self._unread)) for text in texts]
+        pieces = Pieces.cut(ids, self.prompter.longest_piece)
         if not pieces:
             raise Skipped("the text has no words")
         if document.emotions is None:
-            return Passage(clauses, pieces, None)
+            return Passage(texts, starts, pieces, None)
         known = [check_index(f"emotions.{n}", e, clauses) for n, e in enumerate(document.emotions)]
-        return Passage(clauses, pieces, [piece for e in known for piece in pieces.of_segment(e)])
+        return Passage(texts, starts, pieces, [p for e in known for p in pieces.of_segment(e)])
 
     def network(self, encoder: Encoder) -> Network:
         from ecre_models.emotion_cause.network import ClauseNetwork
@@ -106,11 +113,11 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
         return ClauseNetwork(encoder, self.method.marked_distance, len(self.manifest.labels))
 
     def examples(self, document: Document) -> list[Example]:
-        passage = self.passage(document)
-        gold = gold_pairs(document, passage.clauses)
+        passage, clauses = self.passage(document), clauses_of(document, self.method.splitter)
+        gold = gold_pairs(document, clauses)
         categories = {
             emotion: [float(label in own) for label in self.manifest.labels]
-            for emotion, own in gold_categories(document, passage.clauses).items()
+            for emotion, own in gold_categories(document, clauses).items()
         }
         examples = examples_for(passage.pieces, gold, categories, self.prompter)
         if self.method.negatives:
@@ -159,7 +166,8 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
         ]
         prompts = [self.prompter.prompt(passages[d].pieces, q, w.pieces) for d, q, w in views]
         answers: dict[Asked, dict[int, float]] = {asked: {} for asked in questions}
-        for (document, question, window), probabilities in zip(views, infer(prompts), strict=True):
+        for (document, question, window), answer in zip(views, infer(prompts), strict=True):
+            probabilities = answer.tolist()
             for piece in window.core:
                 answers[document, question][piece] = probabilities[piece - window.pieces.start]
             if chances := probabilities[len(window.pieces) :]:
@@ -171,7 +179,7 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
 def _finding(passage: Passage, pair: Pair, category: str | None) -> EmotionCausePair:
     emotion_index = passage.pieces.segments[pair.emotion]
     cause_index = passage.pieces.segments[pair.cause]
-    emotion, cause = passage.clauses[emotion_index], passage.clauses[cause_index]
+    emotion, cause = passage.clause(emotion_index), passage.clause(cause_index)
     return EmotionCausePair(
         emotion_index=emotion_index,
         cause_index=cause_index,

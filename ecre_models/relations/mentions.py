@@ -37,13 +37,9 @@ class MentionFinder:
         self._placed = [(s.start, n) for n, s in enumerate(segments) if s.start is not None]
         self._text = "\0".join(segment.text for segment in segments)
         self._starts = [0, *accumulate(len(segment.text) + 1 for segment in segments)]
-        spans = [
-            (base + start, base + end)
-            for base, tokens in zip(self._starts, offsets, strict=False)
-            for start, end in tokens
-        ]
-        self._token_starts = [start for start, _ in spans]
-        self._token_ends = [end for _, end in spans]
+        placed = list(zip(self._starts, offsets, strict=False))
+        self._token_starts = [base + start for base, spans in placed for start, _ in spans]
+        self._token_ends = [base + end for base, spans in placed for _, end in spans]
 
     def of_name(self, name: str, *, loosely: bool = True) -> list[Mention]:
         """Each whole-word match. If there is none, those in another case or with other quotes."""
@@ -68,6 +64,11 @@ class MentionFinder:
                 if self._text[start:end] == name:
                     return [self._mention(start, end)]
         raise Rejected(f"`text` does not hold an argument at its span {span}; mend the offsets")
+
+    def characters(self, first: int, last: int, segment: int) -> Span:
+        """Where the tokens from `first` up to `last` are in the text of their segment."""
+        base = self._starts[segment]
+        return self._token_starts[first] - base, self._token_ends[last - 1] - base
 
     def _mention(self, start: int, end: int) -> Mention:
         segment = bisect_right(self._starts, start) - 1

@@ -1,6 +1,7 @@
 """Cut Chinese or English prose into clauses, at punctuation."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 
 import regex
@@ -46,7 +47,8 @@ class Splitter(Settings):
 
     def split(self, text: str) -> list[Span]:
         """The span of each clause, without the punctuation, spaces and quotes around it."""
-        cuts = sorted([*(m.span() for m in self._boundary().finditer(text)), *_line_ends(text)])
+        marks = _boundary(self.marks, self.ascii_marks).finditer(text)
+        cuts = sorted([*(mark.span() for mark in marks), *_line_ends(text)])
         spans = []
         for (_, start), (stop, _) in pairwise([(0, 0), *cuts, (len(text), len(text))]):
             for part in self._shortened(text, start, stop):
@@ -55,27 +57,9 @@ class Splitter(Settings):
                     spans.append(clause.span())
         return spans
 
-    def _boundary(self) -> regex.Pattern[str]:
-        marks, ascii_marks = regex.escape(self.marks), regex.escape(self.ascii_marks)
-        return regex.compile(
-            rf"""
-              (?: {_URL} | 《[^《》\n]{{1,40}}》 ) (*SKIP)(*FAIL)
-            | (?!(?<=\d)：\d | (?<=(?<!\d)\d{{1,3}})，\d{{3}}(?!\d)) [{marks}]+ [）】)\]]*
-            | (?<![{ascii_marks}]) (?!(?<={_ABBREVIATION})\.)
-              [{ascii_marks}]++ (?:['’)\]*_]|\[\d+\])*+ (?=[\s"”—\p{{Han}}\p{{So}}]|$)
-            | (?<=\p{{Han}}) [{ascii_marks}]+
-            | (?<=\p{{L}}{{2}}) (?![.:]) [{ascii_marks}]+ (?=\p{{L}})    # a space left out
-            | (?<=\p{{Ll}}{{3}}) (?<!{_ABBREVIATION}) \. (?=\p{{Lu}}\p{{Ll}})
-            | (?<=\p{{L}}) \.{{3,}}
-            | (?<=\p{{L}}) [ ]? {_FACE}++ \K (?=[ ]?\p{{L}})    # a face in place of a full stop
-            | (?<=\S{{4}}\p{{Han}}) [ \u3000]+ (?=\p{{Han}}\S{{4}})    # Chinese phrases, not words
-            """,
-            regex.VERBOSE,
-        )
-
     def _shortened(self, text: str, start: int, stop: int) -> Iterator[Span]:
         """Halve a long stretch at the best boundary near its middle, until it is short."""
-        if _width(text[start:stop]) > self.longest:
+        if 2 * (stop - start) > self.longest and _width(text[start:stop]) > self.longest:
             middle, reach = (start + stop) // 2, (stop - start) // 4
             for boundary in _WEAK_BOUNDARIES:
                 places = [m.end() for m in boundary.finditer(text, middle - reach, middle + reach)]
@@ -87,11 +71,33 @@ class Splitter(Settings):
         yield start, stop
 
 
+@cache
+def _boundary(marks: str, ascii_marks: str) -> regex.Pattern[str]:
+    marks, ascii_marks = regex.escape(marks), regex.escape(ascii_marks)
+    return regex.compile(
+        rf"""
+          (?: {_URL} | 《[^《》\n]{{1,40}}》 ) (*SKIP)(*FAIL)
+        | (?!(?<=\d)：\d | (?<=(?<!\d)\d{{1,3}})，\d{{3}}(?!\d)) [{marks}]+ [）】)\]]*
+        | (?<![{ascii_marks}]) (?!(?<={_ABBREVIATION})\.)
+          [{ascii_marks}]++ (?:['’)\]*_]|\[\d+\])*+ (?=[\s"”—\p{{Han}}\p{{So}}]|$)
+        | (?<=\p{{Han}}) [{ascii_marks}]+
+        | (?<=\p{{L}}{{2}}) (?![.:]) [{ascii_marks}]+ (?=\p{{L}})    # a space left out
+        | (?<=\p{{Ll}}{{3}}) (?<!{_ABBREVIATION}) \. (?=\p{{Lu}}\p{{Ll}})
+        | (?<=\p{{L}}) \.{{3,}}
+        | (?<=\p{{L}}) [ ]? {_FACE}++ \K (?=[ ]?\p{{L}})    # a face in place of a full stop
+        | (?<=\S{{4}}\p{{Han}}) [ \u3000]+ (?=\p{{Han}}\S{{4}})    # Chinese phrases, not words
+        """,
+        regex.VERBOSE,
+    )
+
+
 def _line_ends(text: str) -> list[Span]:
     """The ends of the lines that the writer ended, and not those of hard wrapping.
 
     Wrapped text has lines of 40 to 120 columns, and a wrapped line is nearly as wide as the widest.
     """
+    if "\n" not in text and "\r" not in text:
+        return []
     lines = [(line.end(), _width(line.group().rstrip())) for line in _LINE.finditer(text)]
     widths = sorted(width for _, width in lines if width) or [0]
     usual = widths[len(widths) * 9 // 10]

@@ -21,8 +21,10 @@ _INNER_MARKS = '“”「」『』《》〈〉（）【】、·"()[]'
 
 
 @cache
-def _script(character: str) -> tuple[str, int]:
+def _script(character: str) -> tuple[str, int] | None:
     """A letter's script, and its weight: an ideograph says as much as about three letters."""
+    if not character.isalpha():
+        return None
     letter = unicodedata.normalize("NFKC", character)[0]
     script = unicodedata.name(letter, "CJK").split()[0].lower()
     weight = 3 if unicodedata.east_asian_width(letter) == "W" else 1
@@ -31,10 +33,8 @@ def _script(character: str) -> tuple[str, int]:
 
 def count_scripts(text: str) -> Counter[str]:
     scripts: Counter[str] = Counter()
-    for character, count in Counter(text).items():
-        if character.isalpha():
-            script, weight = _script(character)
-            scripts[script] += weight * count
+    for (script, weight), count in Counter(filter(None, map(_script, text))).items():
+        scripts[script] += weight * count
     return scripts
 
 

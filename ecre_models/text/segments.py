@@ -1,15 +1,14 @@
 """A document as a list of turns or clauses, each with its place in the row's text."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ecre_models.records import Document, Span, Turn
 from ecre_models.text.clauses import Splitter
 from ecre_models.text.transcripts import label_of, read_transcript
 
 
-@dataclass(frozen=True, slots=True)
-class Segment:
+class Segment(NamedTuple):
     """A clause, or a turn with its `Name: ` in front. `start` is an offset into the row's text."""
 
     text: str
@@ -70,7 +69,7 @@ def _locate(parts: Iterable[Segment], text: str | None) -> list[Segment]:
     segments, position = [], 0
     for part in parts:
         start = text.find(part.text, position) if text else -1
-        segments.append(replace(part, start=start) if start >= 0 else part)
+        segments.append(part._replace(start=start) if start >= 0 else part)
         if start >= 0:
             position = start + len(part.text)
     return segments

@@ -1,12 +1,31 @@
 """An encoder's tokenizer, set up for users' text."""
 
-from collections.abc import Sequence
+import re
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 import tokenizers
 
+_WORD = re.compile(r"[\u4e00-\u9fff]|[^ \u4e00-\u9fff]+")
+"""No token of BERT's crosses a space, or the edge of a common Chinese character."""
+
+_ALL = re.compile(".+", re.DOTALL)
+
+
+class Tokens(NamedTuple):
+    """A text's, with no special tokens."""
+
+    ids: list[int]
+    offsets: list[tuple[int, int]]
+    begins_word: list[bool]
+
 
 class Tokenizer:
-    """Never pads or truncates, and reads a typed `[SEP]` as the five characters that it is."""
+    """Never pads or truncates, and reads a typed `[SEP]` as the five characters that it is.
+
+    It remembers the tokens of recent words, which is several times faster than the library.
+    """
 
     def __init__(self, definition: str) -> None:
         self.definition = definition
@@ -18,10 +37,33 @@ class Tokenizer:
         self.sep: int
         self.cls, self.sep = self._tokenizer.encode("").ids
         self.unknown = self._tokenizer.token_to_id(getattr(self._tokenizer.model, "unk_token", ""))
-
-    def encode(self, texts: Sequence[str]) -> list[tokenizers.Encoding]:
-        """Token ids and character offsets for each text, with no special tokens."""
-        return [self._tokenizer.encode(text, add_special_tokens=False) for text in texts]
+        by_words = _goes_by_words(self._tokenizer)
+        self._words = _WORD if by_words else _ALL
+        self._word = lru_cache(2**16 if by_words else 0)(self._encode)
 
     def ids(self, text: str) -> list[int]:
-        return list(self.encode([text])[0].ids)
+        return [token for word in self._words.findall(text) for token in self._word(word).ids]
+
+    def encode(self, text: str) -> Tokens:
+        ids, offsets, begins_word = tokens = Tokens([], [], [])
+        for match in self._words.finditer(text):
+            word, at = self._word(match.group()), match.start()
+            ids += word.ids
+            begins_word += word.begins_word
+            for start, end in word.offsets:
+                offsets.append((at + start, at + end))
+        return tokens
+
+    def _encode(self, text: str) -> Tokens:
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        begins_word = [a != b for a, b in pairwise([None, *encoding.word_ids])]
+        return Tokens(encoding.ids, encoding.offsets, begins_word)
+
+
+def _goes_by_words(tokenizer: tokenizers.Tokenizer) -> bool:
+    return (
+        isinstance(tokenizer.normalizer, tokenizers.normalizers.BertNormalizer)
+        and tokenizer.normalizer.handle_chinese_chars
+        and isinstance(tokenizer.pre_tokenizer, tokenizers.pre_tokenizers.BertPreTokenizer)
+        and all(token.special for token in tokenizer.get_added_tokens_decoder().values())
+    )

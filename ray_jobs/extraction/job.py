@@ -21,7 +21,7 @@ from ray_jobs.sharing import check_shared
 from ray_jobs.storage import Location
 
 log = logging.getLogger(__name__)
-_MOST_THREADS = 4
+MOST_THREADS = 4
 _CPU_UNIT_ROWS, _GPU_UNIT_ROWS = 250, 10_000
 
 
@@ -78,7 +78,7 @@ def _run(
     retries: Sequence[planner.Unit],
     waves: Iterable[backlog.Wave],
 ) -> None:
-    team = workers.gather(settings.compute, _MOST_THREADS)
+    team = workers.gather(settings.compute, MOST_THREADS)
     check_shared([sample, *found.models.values()], found.journal.output)
     log.info("Extracting from %s on up to %s", found.root, team)
     with _claim(found, summary) as writer:

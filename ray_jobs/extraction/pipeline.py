@@ -1,5 +1,6 @@
 """The Ray Data pipeline. One row of the dataset is one unit."""
 
+import gc
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -84,7 +85,7 @@ class Pipeline:
                 fn_constructor_args=(witness, partial(Replica, run, workers)),
                 compute=ActorPoolStrategy(min_size=1, initial_size=at_once, max_size=most),
                 num_cpus=workers.threads,
-                num_gpus=int(workers.on_gpu),
+                num_gpus=workers.gpus,
             )
             .map(write, compute=TaskPoolStrategy(size=helpers), num_cpus=0)
         )
@@ -103,6 +104,9 @@ class _Stage:
             self._stage = start()
         except (RunFailed, InputError) as error:
             self._stage = partial(_fail, error)
+        # A unit is a million small objects with no cycles, which Python would keep searching.
+        gc.freeze()
+        gc.set_threshold(50_000)
 
     def __call__(self, row: Row) -> Row:
         node = ray.get_runtime_context().get_node_id()

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from ecre_models.errors import Excluded, InputError, Rejected
+from ecre_models.errors import InputError, Rejected
 from ecre_models.task import AnyTask
 from ray_jobs.extraction.isolation import Guard
 from ray_jobs.extraction.run import Run, Source, Work
@@ -81,10 +81,4 @@ class Reader:
         return kept
 
     def _passages(self, task: AnyTask, rows: Sequence[RawRow]) -> list[Any]:
-        passages = []
-        for row in rows:
-            try:
-                passages.append(task.read(self._run.columns.document(row, task.input_columns)))
-            except Excluded as exclusion:
-                passages.append(exclusion)
-        return passages
+        return task.read_all(rows, lambda row: self._run.columns.document(row, task.input_columns))

@@ -1,7 +1,5 @@
 """The second stage: one copy of each model, on one GPU or on its share of a machine's CPUs."""
 
-import os
-
 from ecre_models.errors import Rejected
 from ecre_models.records import Document
 from ecre_models.task import Result
@@ -11,16 +9,12 @@ from ray_jobs.extraction.run import Run, Work
 from ray_jobs.workers import Workers
 
 _HARMLESS = Document(turns=["A: 1", "B: 2"])
-_KERNEL_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
-"""On a CPU, torch keeps a kernel for each of 1,024 shapes, and packed batches seldom repeat one."""
 
 
 class Replica:
     def __init__(self, run: Run, workers: Workers) -> None:
         from ecre_models.extractor import Extractor
 
-        for name in _KERNEL_CACHES:
-            os.environ.setdefault(name, "64")
         self._hardware = hardware = workers.pin()
         self._extractors = {t: Extractor.load(run.checkpoint(t), hardware) for t in run.models}
         if fault := self._fault():

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, PositiveInt
 
 from ecre_models.settings import Settings
-from ray_jobs.config import Compute
+from ray_jobs.compute import Compute
 from ray_jobs.inputs.columns import Columns
 
 

@@ -20,6 +20,7 @@ from ray_jobs.training import trainer
 from ray_jobs.training.loop import Assignment
 from ray_jobs.training.settings import TrainSettings, train_settings
 from ray_jobs.training.start import starting_model
+from ray_jobs.training.teaching import Teacher
 from ray_jobs.training.workspace import Progress, Workspace
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,14 @@ class Options:
     init: Location | None = None
     overwrite: bool = False
     restart: bool = False
+    teacher: Location | None = None
+    unlabelled: Location | None = None
+
+    def __post_init__(self) -> None:
+        if self.teacher and self.init:
+            raise InputError("a student starts from its teacher; give --teacher or --init")
+        if self.unlabelled and not self.teacher:
+            raise InputError("only a teacher can use --unlabelled rows; give --teacher too")
 
 
 @dataclass(frozen=True)
@@ -55,8 +64,9 @@ def train(
     model: Location,
     options: Options,
 ) -> Trained:
-    init = open_model(options.init) if options.init else None
-    settings = train_settings(task, options.recipe, options.layers, init)
+    is_taught = options.teacher is not None
+    init = open_model(source) if (source := options.teacher or options.init) else None
+    settings = train_settings(task, options.recipe, options.layers, init, is_teacher=is_taught)
     workspace = Workspace(model)
     model.check_folder()
     lease.check_free(workspace.lease, model)
@@ -66,11 +76,16 @@ def train(
         workers.check_fits_here(settings.compute)
     training, validation = Labelled.read(train_data, task), Labelled.read(valid_data, task)
     origin = init or settings.encoder.name or default_encoder(training.documents)
-    identity = _identity(training, validation, origin, settings)
+    teacher = None
+    if init and options.teacher:
+        teacher = Teacher.prepare(
+            options.teacher, init, options.unlabelled, settings.unlabelled_rows
+        )
+    identity = _identity(training, validation, origin, teacher, settings)
     if is_resumed := stored.step and not options.restart:
         _check_same(workspace, stored.identity, identity)
 
-    start = starting_model(task, training, origin, settings)
+    start = starting_model(task, training, origin, settings, is_teacher=is_taught)
     examples = [e for e in training.prepare(start.task.examples) if not isinstance(e, Skipped)]
     validation = validation.posed(start.task.for_validation)
     held_out = list(zip(validation.documents, validation.passages(start.task), strict=True))
@@ -84,12 +99,11 @@ def train(
         "Training data": f"{train_data.name}, {len(examples)} rows",
         "Validation data": f"{valid_data.name}, {len(held_out)} rows",
     }
-    assignment = Assignment(
-        workspace, settings.training, settings.checkpoint_seconds, len(examples), facts
-    )
+    if teacher:
+        facts["Teacher"] = f"ecre model {teacher.hash}, {len(teacher.passages)} unlabelled rows"
 
     with cluster.connect():
-        trainer.gather(settings.compute, settings.training.batch_size)
+        team = trainer.gather(settings.compute, settings.training.batch_size)
         check_shared([], workspace.folder)
         lease.check_free(workspace.lease, model)
         with lease.held(workspace.lease):
@@ -97,6 +111,11 @@ def train(
                 if not is_resumed:
                     workspace.begin(Progress(identity=identity), start.files())
                 del start
+                if teacher and not workspace.progress().is_finished:
+                    examples = teacher.lessons(examples, team, workspace.folder)
+                assignment = Assignment(
+                    workspace, settings.training, settings.checkpoint_seconds, len(examples), facts
+                )
                 trainer.fit(assignment, settings.compute, examples, held_out)
                 done = workspace.progress()
                 _check_same(workspace, done.identity, identity)
@@ -120,7 +139,11 @@ def _check_destination(model: Location, overwrite: bool, was_publishing: bool) -
 
 
 def _identity(
-    training: Labelled, validation: Labelled, origin: str | Checkpoint, settings: TrainSettings
+    training: Labelled,
+    validation: Labelled,
+    origin: str | Checkpoint,
+    teacher: Teacher | None,
+    settings: TrainSettings,
 ) -> dict[str, str]:
     """All that the result depends on. The workers are not among it."""
     sections: list[Settings] = [settings.encoder, settings.training, settings.method]
@@ -128,6 +151,7 @@ def _identity(
         "training data": _digest(row.model_dump_json() for row in training.documents),
         "validation data": _digest(row.model_dump_json() for row in validation.documents),
         "starting model": origin if isinstance(origin, str) else f"ecre model {origin.hash}",
+        "teaching": _digest(map(repr, teacher.rows)) if teacher else "",
         "settings": _digest(section.model_dump_json() for section in sections),
         "release": version("ecre"),
     }
@@ -138,7 +162,7 @@ def _digest(texts: Iterable[str]) -> str:
 
 
 def _check_same(workspace: Workspace, stored: dict[str, str], identity: dict[str, str]) -> None:
-    if changed := [name for name in identity if identity[name] != stored.get(name)]:
+    if changed := [name for name in identity if identity[name] != stored.get(name, "")]:
         raise InputError(
             f"{workspace.folder} holds an interrupted run, which differs in its {changed[0]}; "
             "repeat its command to resume it, or give --restart to discard it"

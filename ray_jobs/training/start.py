@@ -3,7 +3,7 @@
 from tempfile import TemporaryDirectory
 
 from ecre_models.checkpoint import Checkpoint
-from ecre_models.continuing import continued
+from ecre_models.continuing import continued, student_of
 from ecre_models.errors import InputError
 from ecre_models.extractor import Extractor
 from ecre_models.pretrained import untrained
@@ -14,15 +14,22 @@ from ray_jobs.training.settings import TrainSettings
 
 
 def starting_model(
-    task: type[AnyTask], data: Labelled, origin: str | Checkpoint, settings: TrainSettings
+    task: type[AnyTask],
+    data: Labelled,
+    origin: str | Checkpoint,
+    settings: TrainSettings,
+    *,
+    is_teacher: bool,
 ) -> Extractor:
-    """`origin` is an encoder's name, or the model to go on from."""
+    """`origin` is an encoder's name, or the model to go on from, or to learn from."""
     known = origin.manifest.labels if isinstance(origin, Checkpoint) else []
     try:
         method, labels = task.fit(settings.method, data.documents, known)
     except InputError as error:
         raise InputError(f"{data.location}: {error}") from None
     seed = settings.training.seed
+    if isinstance(origin, Checkpoint) and is_teacher:
+        return student_of(origin, data.documents, labels, settings.encoder, seed)
     if isinstance(origin, Checkpoint):
         return continued(origin, data.documents, method, labels, settings.encoder, seed)
     with TemporaryDirectory() as copy:

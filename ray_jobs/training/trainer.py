@@ -21,7 +21,7 @@ from ray.util.queue import Queue
 from ecre_models.errors import InputError
 from ecre_models.hardware import is_out_of_memory
 from ray_jobs import workers
-from ray_jobs.config import Compute
+from ray_jobs.compute import Compute
 from ray_jobs.errors import RunFailed
 from ray_jobs.training.loop import Assignment, train_worker
 from ray_jobs.training.rendezvous import Rendezvous

@@ -11,6 +11,7 @@ from tests import tiny
 
 TRAIN = "train emotion-cause {} new --valid {} --encoder encoder"
 GOOD_TRAIN = TRAIN.format("good.jsonl", "good.jsonl")
+DISTIL = GOOD_TRAIN.replace("--encoder encoder", "--teacher emotion")
 EXTRACT = "extract {} out --model emotion"
 
 
@@ -26,6 +27,9 @@ def folder(tmp_path, monkeypatch, encoder, emotion_model):
         "range.parquet": [*good, {"clauses": ["tea"], "pairs": [{"emotion": 0, "cause": 7}]}],
         "null.jsonl": [*good, {"clauses": ["tea"]}],
         "negative.jsonl": [{"clauses": ["tea"], "pairs": []}],
+        "fear.jsonl": [
+            {"clauses": ["a"], "pairs": [{"emotion": 0, "cause": 0, "category": "fear"}]}
+        ],
         "body.parquet": [{"body": "tea", "key": 1.5}],
         "numbers.parquet": [{"text": 5, "pairs": []}],
         "flat.parquet": [{"clauses": "tea", "pairs": []}],
@@ -61,6 +65,15 @@ def folder(tmp_path, monkeypatch, encoder, emotion_model):
         (GOOD_TRAIN.replace("new", "good.jsonl/model"), ["good.jsonl is a file"]),
         (GOOD_TRAIN.replace("new", "mine"), ["mine.training is not a training run"]),
         (GOOD_TRAIN + " --init emotion", ["--init brings its own encoder"]),
+        (GOOD_TRAIN + " --teacher emotion", ["--teacher brings its own encoder"]),
+        (GOOD_TRAIN + " --unlabelled corpus", ["give --teacher too"]),
+        (GOOD_TRAIN + " --set compute.precision=int8", ["not for training"]),
+        (DISTIL + " --init emotion", ["--teacher or --init"]),
+        (DISTIL + " --set encoder.layers=3", ["emotion has only 2 layers"]),
+        (DISTIL + " --set method.negatives=false", ["its teacher's questions"]),
+        (DISTIL + " --unlabelled body.parquet", ["body.parquet has no column `text`"]),
+        (DISTIL + " --unlabelled empty.jsonl", ["no row of", "empty.jsonl"]),
+        (DISTIL.replace("good", "fear", 1), ["cannot teach the label 'fear'"]),
         ("train relations a new --valid a --init emotion", ["a model for emotion-cause"]),
         ("evaluate encoder good.jsonl", ["encoder is not an ecre model"]),
         ("evaluate good.jsonl good.jsonl", ["good.jsonl is not an ecre model"]),

@@ -1,7 +1,6 @@
 """The packed encoder against transformers' plain one, on the CPU and on a GPU if there is one."""
 
 import random
-from dataclasses import replace
 
 import pytest
 import torch
@@ -54,11 +53,50 @@ def one_by_one(plain, prompts):
 )
 def test_output_is_that_of_transformers(plain, packed, prompts, device, precision, tolerance):
     hardware = Hardware.choose(device, precision)
-    packed.to(hardware.device).compute_dtype = hardware.dtype
-    packed.freeze_precision()
+    packed.to(hardware.device).freeze(hardware)
     error = (packed(prompts).cpu() - one_by_one(plain, prompts)).abs().max()
     assert error < tolerance
     assert (error > 1e-4) == (precision != "fp32"), "half precision must really be in use"
+
+
+@pytest.mark.parametrize(
+    "features", [{}, dict.fromkeys(["avx512_vnni", "avx_vnni", "avx512_bf16"], False)]
+)
+def test_int8_is_close_and_the_same_in_any_batch(plain, packed, prompts, monkeypatch, features):
+    real = dict(torch.cpu.get_capabilities())
+    if not real.get("avx2"):
+        pytest.skip("needs AVX2")
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: real | features)
+    packed.freeze(Hardware.choose("cpu", "int8"))
+    together = packed(prompts)
+    assert 1e-3 < (together - one_by_one(plain, prompts)).abs().mean() < 0.05
+    assert (together - torch.cat([packed([prompt]) for prompt in prompts])).abs().mean() < 1e-3
+
+
+@needs_gpu
+@pytest.mark.parametrize(("precision", "tolerance"), [("auto", 0.02), ("fp8", 0.15)])
+def test_compiled_layers_are_close_on_a_gpu(plain, packed, prompts, precision, tolerance):
+    if precision == "fp8":
+        pytest.importorskip("torchao")
+    hardware = Hardware.choose("gpu", precision, compile=True)
+    packed.to(hardware.device).freeze(hardware)
+    assert (packed(prompts).cpu() - one_by_one(plain, prompts)).abs().mean() < tolerance
+
+
+def test_layers_are_compiled_once_for_all_shapes(plain, packed, prompts):
+    graphs = []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph.forward
+
+    packed.freeze(Hardware(torch.device("cpu"), torch.float16, 2048, compile=True))
+    with torch.compiler.set_stance(force_backend=backend), torch.inference_mode():
+        first = packed(prompts)
+        count = len(graphs)
+        packed(prompts[:2]), packed(prompts[2:])
+    assert len(graphs) == count > 0
+    assert (first - one_by_one(plain, prompts)).abs().max() < 0.03
 
 
 def test_gradients_are_those_of_transformers(plain, packed, prompts):
@@ -87,30 +125,7 @@ def test_a_document_gets_the_same_result_alone_and_in_any_batch(request, model, 
     assert sum(len(result.findings) for result in alone.values()) > 10
     for budget in (1, 100, 10_000):
         random.Random(budget).shuffle(texts)
-        extractor.hardware = replace(extractor.hardware, batch_tokens=budget)
+        extractor.batch_tokens = budget
         for text, result in zip(texts, extractor.extract(texts), strict=True):
             expected = [pytest.approx(f.model_dump(), abs=1e-4) for f in alone[text].findings]
             assert [finding.model_dump() for finding in result.findings] == expected
-
-
-@pytest.mark.parametrize(
-    ("features", "dtype"),
-    [
-        ({"avx512_bf16": True}, torch.bfloat16),
-        ({"amx_bf16": True}, torch.bfloat16),
-        ({"avx512_f": True, "avx512_bf16": False}, torch.float32),
-    ],
-)
-def test_a_cpu_gets_bf16_only_if_it_has_it(monkeypatch, features, dtype):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
-    assert Hardware.choose("cpu").dtype == dtype
-
-
-@pytest.mark.parametrize(("native", "dtype"), [(True, torch.bfloat16), (False, torch.float16)])
-def test_an_older_gpu_gets_fp16(monkeypatch, native, dtype):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
-    monkeypatch.setattr(
-        torch.cuda, "is_bf16_supported", lambda including_emulation: native or including_emulation
-    )
-    assert Hardware.choose().dtype == dtype

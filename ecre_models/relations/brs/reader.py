@@ -19,12 +19,10 @@ from ecre_models.relations.settings import Method
 from ecre_models.relations.views import Speaker, View
 from ecre_models.task import Example, Infer
 from ecre_models.text.segments import Segment, given_clauses, turns_of
-from ecre_models.text.tokenizer import Tokenizer
+from ecre_models.text.tokenizer import Tokenizer, Tokens
 from ecre_models.text.windows import Pieces
 
 if TYPE_CHECKING:
-    from tokenizers import Encoding
-
     from ecre_models.encoder import Encoder
     from ecre_models.network import Network
 
@@ -71,9 +69,9 @@ class SequenceReader(Reader[Passage]):
         asked = [(n, prompt) for n, passage in enumerate(passages) for prompt in passage.prompts]
         width = len(self._labels)
         for (n, prompt), answer in zip(asked, infer([p for _, p in asked]), strict=True):
-            for row, pair in enumerate(prompt.pairs):
+            for pair, chances in zip(prompt.pairs, answer.reshape(-1, width).tolist(), strict=True):
                 first, second = (passages[n].place(a, prompt.view) for a in passages[n].pairs[pair])
-                yield Verdict(n, pair, first, second, answer[row * width : (row + 1) * width])
+                yield Verdict(n, pair, first, second, chances)
 
     def _passage(
         self, document: Document, turns: list[Segment], pairs: Sequence[EntityPair]
@@ -81,7 +79,7 @@ class SequenceReader(Reader[Passage]):
         if not pairs:
             raise Skipped("no pair to judge: that takes two speakers or entities, or entity_pairs")
         segments = turns or given_clauses(document) or [Segment(document.text or "", 0)]
-        encodings = self._tokenizer.encode([segment.text for segment in segments])
+        encodings = [self._tokenizer.encode(segment.text) for segment in segments]
         pieces = Pieces.cut([encoding.ids for encoding in encodings], self._prompter.longest_piece)
         if not pieces:
             raise Skipped("the text has no words")
@@ -101,7 +99,7 @@ class SequenceReader(Reader[Passage]):
         return Passage(arguments, prompts, bool(turns))
 
 
-def _speaker(segment: Segment, encoding: Encoding) -> Speaker:
+def _speaker(segment: Segment, encoding: Tokens) -> Speaker:
     if not (name := segment.speaker):
         return Speaker(None, 0)
     end = segment.text.find(name) + len(name)

@@ -5,10 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
+import numpy as np
+
 from ecre_models.records import Span
 from ecre_models.relations.mentions import Mention
 from ecre_models.relations.scenes.script import Scene, Script
 from ecre_models.relations.views import View
+from ecre_models.task import Answer
 
 MOST_FOUND = 16
 """In one scene. This keeps the number of pairs linear in the text's length."""
@@ -113,15 +116,15 @@ def found_arguments(
     cast: Cast,
     scene: Scene,
     known: Sequence[Argument],
-    chances: Sequence[float],
+    chances: Answer,
     threshold: float,
 ) -> list[Argument]:
     """The likeliest spans that overlap neither each other nor a known argument."""
     taken = {t for a in known for m in a.mentions for t in range(m.first_token, m.last_token)}
     named = {argument.key for argument in known if not argument.speaks}
-    floor = max(threshold, LEAST_LIKELY)
+    likely = np.flatnonzero(chances > max(threshold, LEAST_LIKELY))
     found: list[Argument] = []
-    for chance, index in sorted(((p, n) for n, p in enumerate(chances) if p > floor), reverse=True):
+    for chance, index in sorted(((chances.item(n), n) for n in likely.tolist()), reverse=True):
         position, width = index // WIDEST, index % WIDEST + 1
         quoted = _quote(script, scene, position, width)
         if not quoted or not taken.isdisjoint(scene.tokens[position : position + width]):

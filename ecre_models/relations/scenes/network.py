@@ -1,104 +1,22 @@
-"""The span head, and a vector for each pair that is built from the text's vectors alone."""
+"""Encode each scene once, and put its spans and its pairs to their heads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-import torch
-from torch import Tensor, nn
-from torch.nn.functional import gelu, one_hot, pad
+import numpy as np
+from torch import Tensor, arange, cat, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from ecre_models.encoder import Encoder
 from ecre_models.network import Network
 from ecre_models.relations.gate import RefinementGate
-from ecre_models.relations.scenes.arguments import WIDEST
+from ecre_models.relations.scenes.heads import Pairs, PairVectors, SpanHead, roles_of
 from ecre_models.relations.scenes.prompts import ScenePrompt
 from ecre_models.relations.scenes.script import VOICES
 from ecre_models.relations.settings import Method
 
-ROLES = 16
-_DISTANCES = (-33, -9, -3, -1, 0, 2, 8, 32)
-"""The upper ends of the bands of distance from an argument's nearest mention, but the last's."""
-
-BANDS = len(_DISTANCES) + 1
-
-
-class SpanHead(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.ends = nn.Linear(width, width)
-        self.widths = nn.Parameter(torch.zeros(WIDEST, width // 2))
-        self.score = nn.Linear(width // 2, 1)
-        nn.init.constant_(self.score.bias, -6.0)  # About one span in 400 is an argument.
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        """[tokens, width] to the logit of the span from each token on, [tokens, WIDEST]."""
-        first, last = self.ends(tokens).chunk(2, dim=-1)
-        last = pad(last, (0, 0, 0, WIDEST - 1)).unfold(0, WIDEST, 1).transpose(1, 2)
-        logits: Tensor = self.score(gelu(first.unsqueeze(1) + last + self.widths))
-        return logits.squeeze(-1)
-
-
-def roles_of(mentioned: Tensor, turns: Tensor, speaks: Tensor) -> Tensor:
-    """[arguments, tokens]: is it in this token's turn, the one before or the next, as a speaker?"""
-    # There are fewer turns than tokens. An empty column stands on each side of them.
-    counts = turns.new_zeros(len(mentioned), len(turns) + 2)
-    in_turn = counts.index_add(1, turns + 1, mentioned.long()).clamp(max=1)
-    before, here, after = (in_turn[:, turns + step] for step in range(3))
-    return here + 2 * before + 4 * after + 8 * speaks.unsqueeze(-1)
-
-
-def bands_of(mentioned: Tensor) -> Tensor:
-    """[arguments, tokens]: how far each token is before or after the nearest mention."""
-    size = mentioned.shape[1]
-    positions = torch.arange(size, device=mentioned.device)
-    since = positions - positions.where(mentioned, -size).cummax(1).values
-    until = positions.where(mentioned, 2 * size).flip(1).cummin(1).values.flip(1) - positions
-    return torch.bucketize(since.where(since <= until, -until), positions.new_tensor(_DISTANCES))
-
-
-class PairVectors(nn.Module):
-    """Joins two arguments' mentions, where they stand to each other, and the words about them."""
-
-    HEADS = 8
-    GAIN = 8.0
-    """Lets the attention's biases reach their size in a few hundred steps."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.queries = nn.Linear(width, 2 * width)
-        self.keys_and_values = nn.Linear(width, 2 * width)
-        self.by_band = nn.Embedding(BANDS, 2 * self.HEADS)
-        self.by_roles = nn.Embedding(ROLES * ROLES, self.HEADS)
-        self.meaning = nn.Linear(4 * width, width)
-        self.layout = nn.Linear(4 * (ROLES + BANDS) + 2 * ROLES * self.HEADS + 2, width)
-        for biases in (self.by_band, self.by_roles):
-            nn.init.normal_(biases.weight, std=0.5 / self.GAIN)
-
-    def forward(
-        self, tokens: Tensor, mentioned: Tensor, roles: Tensor, subjects: Tensor, objects: Tensor
-    ) -> Tensor:
-        """[tokens, width], two of [arguments, tokens] and two of [pairs], to [pairs, width]."""
-        counts = mentioned.sum(1, keepdim=True)
-        shares, bands = mentioned / counts, bands_of(mentioned)
-        arguments = shares @ tokens
-        x, y = arguments[subjects], arguments[objects]
-
-        queries = self.queries(arguments).unflatten(-1, (2, self.HEADS, -1))
-        keys, values = self.keys_and_values(tokens).unflatten(-1, (2, self.HEADS, -1)).unbind(1)
-        own = torch.einsum("ashw,thw->atsh", queries, keys) / keys.shape[-1] ** 0.5
-        as_subject, as_object = (own + self.GAIN * self.by_band(bands).view_as(own)).unbind(2)
-        together = self.GAIN * self.by_roles(roles[subjects] * ROLES + roles[objects])
-        weights = (as_subject[subjects] + as_object[objects] + together).softmax(1)
-        context = torch.einsum("pth,thw->phw", weights, values).flatten(1)
-
-        role = one_hot(roles, ROLES).float()
-        # seen[a, b] is what a is to the tokens at which b appears.
-        seen = torch.einsum("atf,bt->abf", torch.cat([role, one_hot(bands, BANDS)], dim=-1), shares)
-        layout = []
-        for one, other in ((subjects, objects), (objects, subjects)):
-            attended = torch.einsum("pth,ptr->phr", weights, role[one]).flatten(1)
-            layout += [seen[one, other], seen[one, other] > 0, attended, counts[one].log()]
-        meaning = self.meaning(torch.cat([x, y, x * y, context], dim=-1))
-        return gelu(meaning + self.layout(torch.cat(layout, dim=-1)))
+_MOST_CELLS = 2**20
+"""Pairs times tokens, in one call of the pair head. Each takes about 200 bytes."""
 
 
 class SceneNetwork(Network):
@@ -115,24 +33,64 @@ class SceneNetwork(Network):
 
     def forward(self, prompts: Sequence[ScenePrompt]) -> Tensor:
         """Each prompt's logits: for its spans, and then for each label of each pair."""
-        voices = self.encoder.tensor([voice for prompt in prompts for voice in prompt.voices])
-        tokens = self.encoder(prompts, self.voices(voices))
-        scenes = tokens.split([len(prompt.token_ids) for prompt in prompts])
-        logits = []
-        for prompt, scene in zip(prompts, scenes, strict=True):
-            # In training each head runs even on nothing, as DDP wants a gradient for every weight.
-            if prompt.wants_spans or self.training:
-                logits.append(self.spans(scene)[: len(scene) * prompt.wants_spans].flatten())
-            if prompt.pairs or self.training:
-                logits.append(self._pair_logits(prompt, scene).flatten())
-        return torch.cat(logits)
+        scenes = self._encoded(prompts)
+        logits: list[list[Tensor]] = [[] for _ in prompts]
+        # In training each head runs even on nothing, as DDP wants a gradient for every weight.
+        if some := [n for n, prompt in enumerate(prompts) if prompt.wants_spans or self.training]:
+            spans = self.spans(*self._padded([scenes[n] for n in some]))
+            for n, own in zip(some, spans, strict=True):
+                logits[n].append(own[: len(scenes[n]) * prompts[n].wants_spans].flatten())
+        for some in _alike(prompts, with_empty=self.training):
+            tokens, real = self._padded([scenes[n] for n in some])
+            vectors = self.pairs(tokens, real, self._pairs([prompts[n] for n in some]))
+            labels = self.gate(tokens[:, :1].expand_as(vectors), vectors)
+            for n, own in zip(some, labels, strict=True):
+                logits[n].append(own[: len(prompts[n].pairs)].flatten())
+        return cat([part for parts in logits for part in parts])
 
-    def _pair_logits(self, prompt: ScenePrompt, tokens: Tensor) -> Tensor:
+    def _encoded(self, prompts: Sequence[ScenePrompt]) -> list[Tensor]:
+        """Each prompt's token vectors. The encoder reads only the scenes that it has not read."""
+        kept = [[] if p.kept is None or self.training else p.kept for p in prompts]
+        unread = {id(own): (p, own) for p, own in zip(prompts, kept, strict=True) if not own}
+        if new := [prompt for prompt, _ in unread.values()]:
+            voices = self.encoder.tensor([voice for prompt in new for voice in prompt.voices])
+            scenes = self.encoder(new, self.voices(voices)).split([len(p.voices) for p in new])
+            for (_, own), scene in zip(unread.values(), scenes, strict=True):
+                own.append(scene)
+        return [own[0] for own in kept]
+
+    def _padded(self, scenes: list[Tensor]) -> tuple[Tensor, Tensor]:
+        tokens = pad_sequence(scenes, batch_first=True)
+        lengths = self.encoder.tensor([len(scene) for scene in scenes])
+        return tokens, arange(tokens.shape[1], device=tokens.device) < lengths.unsqueeze(-1)
+
+    def _pairs(self, prompts: Sequence[ScenePrompt]) -> Pairs:
+        """Padded with arguments that are never mentioned, and pairs of the first with itself."""
+        arguments = max(1, *(len(prompt.mentions) for prompt in prompts))
+        tokens = max(len(prompt.turns) for prompt in prompts)
+        mentioned = np.zeros((len(prompts), arguments, tokens), int)
+        speaks, turns = np.zeros_like(mentioned[:, :, 0]), np.zeros_like(mentioned[:, 0])
+        pairs = np.zeros((len(prompts), max(len(prompt.pairs) for prompt in prompts), 2), int)
+        for n, prompt in enumerate(prompts):
+            for argument, positions in enumerate(prompt.mentions):
+                mentioned[n, argument, positions] = 1
+            speaks[n, : len(prompt.speaks)] = prompt.speaks
+            turns[n, : len(prompt.turns)] = prompt.turns
+            pairs[n, : len(prompt.pairs)] = np.reshape(prompt.pairs, (-1, 2))
         tensor = self.encoder.tensor
-        places = [(n, at) for n, positions in enumerate(prompt.mentions) for at in positions]
-        mentioned = tokens.new_zeros(len(prompt.mentions), len(tokens), dtype=torch.bool)
-        mentioned[tensor(places).view(-1, 2).unbind(1)] = True
-        roles = roles_of(mentioned, tensor(prompt.turns), tensor(prompt.speaks))
-        pairs = self.pairs(tokens, mentioned, roles, *tensor(prompt.pairs).view(-1, 2).unbind(1))
-        logits: Tensor = self.gate(tokens[0].expand_as(pairs), pairs)
-        return logits
+        where = tensor(mentioned).bool()
+        roles = roles_of(where, tensor(turns), tensor(speaks))
+        return Pairs(where, roles, *tensor(pairs).unbind(-1))
+
+
+def _alike(prompts: Sequence[ScenePrompt], *, with_empty: bool) -> Iterator[list[int]]:
+    """The prompts with pairs, by index, in groups that padding makes at most twice as large."""
+    longest = max(len(prompt.token_ids) for prompt in prompts)
+    scales = [
+        (max(len(prompt.pairs), len(prompt.mentions)).bit_length(), n)
+        for n, prompt in enumerate(prompts)
+        if prompt.pairs or with_empty
+    ]
+    for scale, group in groupby(sorted(scales), lambda entry: entry[0]):
+        indexes, size = [n for _, n in group], max(1, _MOST_CELLS // (longest << scale))
+        yield from (indexes[start : start + size] for start in range(0, len(indexes), size))

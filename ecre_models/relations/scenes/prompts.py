@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ecre_models.packing import Prompt
 from ecre_models.relations.scenes.arguments import WIDEST, Argument
@@ -23,6 +24,8 @@ class ScenePrompt(Prompt):
 
     speaks: list[bool]
     pairs: Sequence[tuple[int, int]]
+    kept: list[Any] | None
+    """Where the network leaves the scene's vectors, for the other prompts that share this list."""
 
 
 def prompt_for(
@@ -32,9 +35,10 @@ def prompt_for(
     label_count: int = 0,
     *,
     wants_spans: bool,
+    kept: list[Any] | None = None,
 ) -> ScenePrompt:
-    position_of = {token: position for position, token in enumerate(scene.tokens)}
     size = len(scene.token_ids)
+    position_of = dict(zip(scene.tokens, range(size), strict=True)) if arguments else {}
     return ScenePrompt(
         token_ids=scene.token_ids,
         first_part=size,
@@ -48,5 +52,6 @@ def prompt_for(
         ],
         speaks=[argument.speaks for argument in arguments],
         pairs=pairs,
+        kept=kept,
         turn="arguments" if wants_spans else "pairs",
     )

@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, permutations
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from ecre_models.errors import Rejected, Skipped
 from ecre_models.manifest import Manifest
@@ -42,7 +44,7 @@ _NOT_JUDGED = (
 
 # These two bound the memory that a long or crowded document takes.
 _PAIRS_IN_A_PROMPT = 1024
-_PROMPTS_AT_ONCE = 256
+_PROMPTS_AT_ONCE = 128
 
 T = TypeVar("T")
 Listed = dict[Key, set[Key]]
@@ -76,6 +78,7 @@ class _Staged(NamedTuple):
     passage: int
     scene: Scene
     arguments: list[Argument]
+    kept: list[Any]
 
 
 class SceneReader(Reader[Passage]):
@@ -129,42 +132,40 @@ class SceneReader(Reader[Passage]):
     def verdicts(
         self, passages: Sequence[Passage], infer: Infer, threshold: float
     ) -> Iterator[Verdict]:
+        every = ((n, *scene) for n, passage in enumerate(passages) for scene in passage.scenes)
+        for group in _groups(every, _PROMPTS_AT_ONCE):
+            staged = [_Staged(n, scene, list(known), []) for n, scene, known in group]
+            unlisted = [one for one in staged if not passages[one.passage].listed]
+            prompts = [prompt_for(one.scene, wants_spans=True, kept=one.kept) for one in unlisted]
+            for (n, scene, arguments, _), chances in zip(unlisted, infer(prompts), strict=True):
+                script, cast = passages[n].script, passages[n].cast
+                arguments += found_arguments(script, cast, scene, arguments, chances, threshold)
+            yield from self._judged(passages, staged, infer, threshold)
+            for one in staged:
+                one.kept.clear()
+
+    def _judged(
+        self, passages: Sequence[Passage], staged: Sequence[_Staged], infer: Infer, threshold: float
+    ) -> Iterator[Verdict]:
         """A label's probability is multiplied by that of each argument that had to be found."""
         width = len(self._labels)
         questions = (
-            (staged, pairs)
-            for staged in self._with_found(passages, infer, threshold)
-            for pairs in _groups(
-                passages[staged.passage].pairs(staged.arguments), _PAIRS_IN_A_PROMPT
-            )
+            (one, pairs)
+            for one in staged
+            for pairs in _groups(passages[one.passage].pairs(one.arguments), _PAIRS_IN_A_PROMPT)
         )
         for group in _groups(questions, _PROMPTS_AT_ONCE):
             prompts = [
-                prompt_for(staged.scene, staged.arguments, pairs, width, wants_spans=False)
-                for staged, pairs in group
+                prompt_for(one.scene, one.arguments, pairs, width, wants_spans=False, kept=one.kept)
+                for one, pairs in group
             ]
-            for ((n, _, arguments), pairs), answer in zip(group, infer(prompts), strict=True):
-                for row, (s, o) in enumerate(pairs):
-                    subject, other = arguments[s], arguments[o]
-                    both = subject.probability * other.probability
-                    chances = answer[row * width : (row + 1) * width]
-                    if both * max(chances) > threshold:
-                        first, second = map(passages[n].place, (subject, other))
-                        scores = [both * chance for chance in chances]
-                        yield Verdict(n, (subject.key, other.key), first, second, scores)
-
-    def _with_found(
-        self, passages: Sequence[Passage], infer: Infer, threshold: float
-    ) -> Iterator[_Staged]:
-        staged = [_Staged(n, *scene) for n, p in enumerate(passages) for scene in p.scenes]
-        yield from (one for one in staged if passages[one.passage].listed)
-        unlisted = (one for one in staged if not passages[one.passage].listed)
-        for group in _groups(unlisted, _PROMPTS_AT_ONCE):
-            answers = infer([prompt_for(one.scene, wants_spans=True) for one in group])
-            for (n, scene, known), chances in zip(group, answers, strict=True):
-                script, cast = passages[n].script, passages[n].cast
-                found = found_arguments(script, cast, scene, known, chances, threshold)
-                yield _Staged(n, scene, known + found)
+            for ((n, _, arguments, _), pairs), answer in zip(group, infer(prompts), strict=True):
+                both = np.array([argument.probability for argument in arguments])[pairs].prod(1)
+                scores = both[:, None] * answer.reshape(-1, width)
+                for row in np.flatnonzero(scores.max(1) > threshold):
+                    subject, other = (arguments[index] for index in pairs[row])
+                    first, second = map(passages[n].place, (subject, other))
+                    yield Verdict(n, (subject.key, other.key), first, second, scores[row].tolist())
 
     def _passage(self, document: Document, keys: set[Key], listed: Listed | None = None) -> Passage:
         if (names := len({name for name, _ in keys})) > MAX_ENTITIES:

@@ -6,7 +6,8 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby, pairwise
+from functools import partial
+from itertools import accumulate, groupby
 
 import regex
 
@@ -59,14 +60,12 @@ class Script:
         ids: list[list[int]] = []
         offsets: list[list[Span]] = []
         self._begins_word: list[bool] = []
-        encodings = tokenizer.encode([words.text for words in self._words])
+        encodings = [tokenizer.encode(words.text) for words in self._words]
         for (_, lead), encoding in zip(self._speakers, encodings, strict=True):
             ids.append(label[:lead] + encoding.ids)
             offsets.append([(0, 0)] * lead + encoding.offsets)
-            self._begins_word += [True] * lead
-            self._begins_word += [a != b for a, b in pairwise([None, *encoding.word_ids])]
+            self._begins_word += [True] * lead + encoding.begins_word
         self._begins_word.append(True)
-        self._offsets = [span for spans in offsets for span in spans]
         self._starts = [0, *accumulate(map(len, ids))]
         self._pieces = Pieces.cut(ids, max(max_tokens // 32, 2 * len(label)))
         if not self._pieces:
@@ -83,7 +82,8 @@ class Script:
         turns: list[int] = []
         voices: list[int] = []
         numbers: dict[str, int] = {}
-        for turn, (segment, group) in enumerate(groupby(tokens, self._segment_of)):
+        for turn, (after, group) in enumerate(groupby(tokens, partial(bisect_right, self._starts))):
+            segment = after - 1
             name, own = self._speakers[segment].name, list(group)
             voice = numbers.setdefault(name, len(numbers) % VOICES + 1) if name else 0
             if voice and self._starts[segment] + self._number_at in own:
@@ -102,11 +102,7 @@ class Script:
         inside = words_from <= first < last <= self._starts[segment + 1]
         if not (inside and self._begins_word[first] and self._begins_word[last]):
             return None
-        words, start, end = (
-            self._words[segment],
-            self._offsets[first][0],
-            self._offsets[last - 1][1],
-        )
+        words, (start, end) = self._words[segment], self.finder.characters(first, last, segment)
         # A tokenizer that strips accents leaves the last letter's out of its offsets.
         end = _ACCENTS.match(words.text, end).end()  # type: ignore[union-attr]
         span = None if words.start is None else (words.start + start, words.start + end)

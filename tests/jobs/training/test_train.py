@@ -3,12 +3,14 @@
 import json
 import re
 import shutil
+from itertools import chain
 
 import pytest
 import safetensors.torch
 import torch
 
 import ecre_models
+from ecre_models.records import Document
 from tests import tiny
 from tests.jobs.tables import FP32
 
@@ -25,6 +27,19 @@ def train(ecre, encoder, tmp_path):
         return ecre("train", task, *paths, *assignments, *options)
 
     return run
+
+
+@pytest.fixture
+def teacher(encoder, tmp_path):
+    model = tiny.untrained_model("emotion-cause", encoder)
+    optimizer = torch.optim.Adam(model.network.parameters(), 3e-3)
+    for step in range(200):
+        documents = map(Document.from_row, tiny.labelled("emotion-cause", 6, seed=10 + step))
+        prompts, targets = zip(*(e for d in documents for e in model.task.examples(d)), strict=True)
+        optimizer.zero_grad()
+        model.network.loss(model.network(prompts), list(chain(*targets))).backward()
+        optimizer.step()
+    return tiny.save(model, tmp_path / "teacher")
 
 
 @pytest.mark.parametrize("task", ["emotion-cause", "relations"])
@@ -50,6 +65,25 @@ def test_it_learns_stops_early_and_keeps_the_best(train, ecre, tmp_path, relatio
     if task == "relations":
         labels = json.loads((tmp_path / "model/ecre.json").read_text())["labels"]
         assert sorted(labels) == ["child_of", "works_for"]
+
+
+def test_a_student_learns_from_its_teacher_on_unlabelled_text(ecre, tmp_path, teacher):
+    """Two labelled rows could not teach it."""
+    data = tiny.write(tmp_path / "train.parquet", tiny.labelled("emotion-cause", 2))
+    valid = tiny.write(tmp_path / "valid.parquet", tiny.labelled("emotion-cause", 30, seed=1))
+    stories = [{"clauses": row["clauses"]} for row in tiny.labelled("emotion-cause", 300, seed=2)]
+    corpus = tiny.write(tmp_path / "corpus.jsonl", [{"text": ""}, *stories])
+    options = ["--valid", valid, "--teacher", teacher, "--unlabelled", corpus, "--workers", 1]
+    settings = ["training.epochs=3", "training.learning_rate=1e-2", "unlabelled_rows=201"]
+    options += [*FP32, *(f"--set={setting}" for setting in [*settings, "compute.threads=1"])]
+    result = ecre("train", "emotion-cause", data, tmp_path / "student", *options)
+
+    assert result.code == 0, result.err
+    assert "only its first 201 rows" in result.err
+    assert "skipping 1 of 201 rows (the text is empty)" in result.err
+    assert float(re.search(r"F1 ([\d.]+)", result.out)[1]) > 80
+    assert json.loads((tmp_path / "student/config.json").read_text())["num_hidden_layers"] == 1
+    assert "200 unlabelled rows" in (tmp_path / "student/README.md").read_text()
 
 
 def test_init_goes_on_from_a_model_with_a_new_label(ecre, tmp_path, relation_model):

@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -42,7 +43,7 @@ def oracle(task):
         if prompt.outputs > len(prompt.clause_lengths):
             yield from (0.4 if label == "joy" else 0.2 for label in task.manifest.labels)
 
-    return lambda prompts: [list(answer(prompt)) for prompt in prompts]
+    return lambda prompts: [np.array([*answer(prompt)]) for prompt in prompts]
 
 
 def find(task, **row):

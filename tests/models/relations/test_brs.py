@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -25,7 +26,7 @@ def read(task, **row):
 
 def find(task, row, probabilities=(0.9, 0.1), threshold=0.5):
     def infer(prompts):
-        return [list(probabilities) * len(prompt.pairs) for prompt in prompts]
+        return [np.tile(probabilities, len(prompt.pairs)) for prompt in prompts]
 
     return task.find([read(task, **row)], infer, threshold)[0]
 

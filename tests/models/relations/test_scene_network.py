@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from ecre_models.records import Document
-from ecre_models.relations.scenes.network import SpanHead, bands_of, roles_of
+from ecre_models.relations.scenes.heads import SpanHead, bands_of, roles_of
 from tests import tiny
 
 
@@ -12,7 +12,7 @@ def test_a_spans_logit_comes_from_its_two_ends():
     head.widths.data.normal_()
     first, last = head.ends(tokens[3])[:4], head.ends(tokens[5])[4:]
     expected = head.score(torch.nn.functional.gelu(first + last + head.widths[2]))
-    torch.testing.assert_close(head(tokens)[3, 2], expected[0])
+    torch.testing.assert_close(head(tokens[None], torch.ones(1, 12))[0, 3, 2], expected[0])
 
 
 def test_roles_say_who_is_in_this_turn_the_one_before_and_the_next():

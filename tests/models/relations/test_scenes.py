@@ -1,6 +1,7 @@
 import math
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -43,7 +44,7 @@ def oracle(task, spans, asked):
             for width in range(WIDEST)
         ]
 
-    return lambda prompts: list(map(answer, prompts))
+    return lambda prompts: [np.array(answer(prompt)) for prompt in prompts]
 
 
 def find(task, row, spans=None, asked=None):

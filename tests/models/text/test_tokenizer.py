@@ -1,6 +1,15 @@
+from functools import cache
+from itertools import pairwise
+
+import pytest
 import tokenizers
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import BertTokenizer
 
 from ecre_models.text.tokenizer import Tokenizer
+
+PARTS = ["tea", "Tea", "tea 高兴", *"s高兴㐀,éeΣ \n\0\u0301\u200b\u3000"]
 
 
 def test_a_typed_special_token_stays_text(encoder):
@@ -14,3 +23,23 @@ def test_stored_truncation_and_padding_are_ignored(encoder):
     source.enable_padding(length=8)
     tokenizer = Tokenizer(source.to_str())
     assert [len(tokenizer.ids("tea " * count)) for count in (1, 20)] == [1, 20]
+
+
+@pytest.mark.parametrize("lowercase", [True, False])
+@pytest.mark.parametrize("added", [[], ["tea 高兴"]])
+@given(st.lists(st.sampled_from(PARTS) | st.characters(codec="utf-8"), max_size=12).map("".join))
+def test_word_by_word_gives_the_librarys_tokens(lowercase, added, text):
+    source, ours = both_tokenizers(lowercase, *added)
+    theirs = source.encode(text, add_special_tokens=False)
+    begins_word = [a != b for a, b in pairwise([None, *theirs.word_ids])]
+    assert ours.encode(text) == (theirs.ids, theirs.offsets, begins_word)
+    assert ours.ids(text) == theirs.ids
+
+
+@cache
+def both_tokenizers(lowercase, *added):
+    words = ["[UNK]", "[CLS]", "[SEP]", "tea", "Tea", "##s", "e", "é", "高", "兴", "高兴", ",", "σ"]
+    vocabulary = {word: n for n, word in enumerate(words)}
+    source = BertTokenizer(vocab=vocabulary, do_lower_case=lowercase).backend_tokenizer
+    source.add_tokens(list(added))
+    return source, Tokenizer(source.to_str())

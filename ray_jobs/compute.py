@@ -1,0 +1,50 @@
+"""The `compute` settings, and how a process takes up the hardware that they ask for."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import PositiveInt
+
+from ecre_models.settings import Precision, Settings
+
+if TYPE_CHECKING:
+    from ecre_models.hardware import Hardware
+
+_KERNEL_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
+"""On a CPU, torch keeps a kernel for each of 1,024 shapes, and packed batches seldom repeat one."""
+
+
+class Compute(Settings):
+    device: Literal["auto", "cpu", "gpu"] = "auto"
+    workers: PositiveInt | None = None
+    """Training workers, or the most replicas for extraction. Each has one GPU, or CPU threads."""
+
+    threads: PositiveInt | None = None
+    precision: Precision = "auto"
+    batch_tokens: PositiveInt | None = None
+    compile: bool = False
+    """On a GPU, fuse the encoder's layers with `torch.compile`, which needs a C++ compiler."""
+
+    replicas_per_gpu: PositiveInt = 1
+    wait_seconds: PositiveInt = 900
+    """How long a cluster has to provide the workers."""
+
+    def claim(self) -> Hardware:
+        """Set this process up to run a network."""
+        import torch
+
+        from ecre_models.hardware import Hardware
+
+        for name in _KERNEL_CACHES:
+            os.environ.setdefault(name, "64")
+        if self.threads:
+            torch.set_num_threads(self.threads)
+        return Hardware.choose(
+            self.device,
+            self.precision,
+            self.batch_tokens,
+            compile=self.compile,
+            sharers=self.replicas_per_gpu,
+        )

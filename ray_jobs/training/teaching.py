@@ -1,0 +1,104 @@
+"""`--teacher`: before training, a larger model answers every example, on the job's workers."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Self, TypeVar
+
+import ray
+from ray.exceptions import RayError
+
+from ecre_models.checkpoint import Checkpoint
+from ecre_models.distillation import Lesson, overheard, softened
+from ecre_models.errors import Excluded, InputError
+from ecre_models.extractor import Extractor
+from ecre_models.task import AnyTask
+from ray_jobs.errors import RunFailed
+from ray_jobs.inputs.columns import Columns
+from ray_jobs.inputs.formats import RawRow, open_rows
+from ray_jobs.inputs.listing import list_files
+from ray_jobs.sharing import check_shared
+from ray_jobs.storage import Location, open_model
+from ray_jobs.workers import Workers
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+_ROWS_IN_A_TASK = {False: 500, True: 10_000}
+"""On CPUs and on a GPU. Each task loads the teacher."""
+
+
+@dataclass(frozen=True)
+class Teacher:
+    location: Location
+    hash: str
+    rows: list[RawRow]
+    passages: list[Any]
+    """Of those unlabelled rows that the task can read."""
+
+    @classmethod
+    def prepare(
+        cls, location: Location, model: Checkpoint, corpus: Location | None, most: int
+    ) -> Self:
+        if corpus is None:
+            return cls(location, model.hash, [], [])
+        task = model.task()
+        rows = list(islice(_rows(corpus, task, most + 1), most + 1))
+        if len(rows) > most:
+            log.warning("%s: taking only its first %d rows (`unlabelled_rows`)", corpus, most)
+            rows.pop()
+        read = task.read_all(rows, lambda row: Columns().document(row, task.input_columns))
+        reasons = Counter(str(one) for one in read if isinstance(one, Excluded))
+        if reasons.total() == len(rows):
+            raise InputError(
+                f"no row of {corpus} can be used: {next(iter(reasons), 'it has none')}"
+            )
+        for reason, count in reasons.most_common():
+            log.warning("%s: skipping %d of %d rows (%s)", corpus, count, len(rows), reason)
+        return cls(location, model.hash, rows, [p for p in read if not isinstance(p, Excluded)])
+
+    def lessons(self, labelled: Sequence[Lesson], team: Workers, scratch: Location) -> list[Lesson]:
+        """One for each labelled row, and about one for each unlabelled one."""
+        check_shared([self.location], scratch)
+        log.info("The teacher answers %d rows on %s", len(labelled) + len(self.passages), team)
+        size = _ROWS_IN_A_TASK[team.on_gpu]
+        teach: Any = ray.remote(num_cpus=team.threads, num_gpus=team.gpus, max_calls=1)(_teach)
+        waiting = [
+            (self.location, self.hash, team, method, items[start : start + size])
+            for method, items in ((softened, labelled), (overheard, self.passages))
+            for start in range(0, len(items), size)
+        ]
+        lessons: list[Lesson] = []
+        for start in range(0, len(waiting), team.count):
+            try:
+                for some in ray.get(
+                    [teach.remote(*w) for w in waiting[start : start + team.count]]
+                ):
+                    lessons += some
+            except RayError as error:
+                raise RunFailed(f"the teacher failed:\n{error}") from None
+            log.info("%d rows answered", len(lessons))
+        return lessons
+
+
+def _rows(corpus: Location, task: AnyTask, most: int) -> Iterator[RawRow]:
+    columns, listing = Columns(), list_files([corpus])
+    for file in (listing.folder / name for name in sorted(listing.versions)):
+        size = columns.inspect(file, task.input_columns)
+        with open_rows(file, columns.of_fields(task.input_columns).values()) as reader:
+            rows = reader.read(0, min(size.rows, most))
+        yield from rows
+
+
+def _teach(
+    location: Location,
+    planned: str,
+    team: Workers,
+    method: Callable[[Extractor, Sequence[T]], list[Lesson]],
+    items: Sequence[T],
+) -> list[Lesson]:
+    checkpoint = open_model(location)
+    if checkpoint.hash != planned:
+        raise RunFailed(f"{location} changed during the run")
+    return method(Extractor.load(checkpoint, team.pin()), items)

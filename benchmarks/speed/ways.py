@@ -1,0 +1,138 @@
+"""The ways to run one model. All use ecre's prompts, cascade and heads, and its weights."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from ecre_models.encoder import Encoder
+from ecre_models.extractor import Extractor
+from ecre_models.hardware import Hardware
+from ecre_models.records import Document
+from ecre_models.relations.candidates import candidates
+from ecre_models.task import Finding
+from ecre_models.text.segments import turns_of
+from ray_jobs.compute import Compute
+from ray_jobs.storage import Location, open_model
+
+Findings = set[tuple[object, ...]]
+"""Each is a document's number, and the words of something found in it."""
+
+
+@dataclass
+class Sample:
+    seconds: float
+    documents: int
+    tokens: int = 0
+    """That the encoder read, padding aside."""
+
+    findings: Findings = field(default_factory=set)
+    peak_mib: int = 0
+    start_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Case:
+    model: Path
+    documents: list[Document]
+    scratch: Path
+
+    def load(self, hardware: Hardware, *, trainable: bool = False) -> Extractor:
+        checkpoint = open_model(Location.parse(str(self.model)))
+        return Extractor.load(checkpoint, hardware, trainable=trainable)
+
+
+def peak_mib(process: int | str = "self") -> int:
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(status.partition("VmHWM:")[2].partition("kB")[0] or 0) >> 10
+
+
+class Way(ABC):
+    @abstractmethod
+    def sample(self) -> Sample: ...
+
+
+class InProcess(Way):
+    def __init__(self, case: Case, extractor: Extractor) -> None:
+        self.extractor, self._documents, self._tokens = extractor, case.documents, 0
+        extractor.network.encoder.register_forward_pre_hook(self._count)
+        self.run(case.documents[:2])
+        Path("/proc/self/clear_refs").write_text("5")  # The peak of loading is forgotten.
+
+    def run(self, documents: Sequence[Document]) -> list[list[Finding]]:
+        return [result.findings for result in self.extractor.extract(documents)]
+
+    def sample(self) -> Sample:
+        self._tokens, started = 0, time.perf_counter()
+        found = self.run(self._documents)
+        seconds = time.perf_counter() - started
+        findings = {
+            (n, *(value for _, value in finding if isinstance(value, str)))
+            for n, own in enumerate(found)
+            for finding in own
+        }
+        return Sample(seconds, len(self._documents), self._tokens, findings, peak_mib())
+
+    def _count(self, _: object, inputs: tuple) -> None:
+        self._tokens += sum(len(prompt.token_ids) for prompt in inputs[0])
+
+
+class Ecre(InProcess):
+    def __init__(self, case: Case, **settings: object) -> None:
+        super().__init__(case, case.load(Compute(**settings).claim()))
+
+
+class PaddedEncoder(Encoder):
+    """transformers with its own attention, on a batch that is padded to its longest sequence."""
+
+    def layers(
+        self, embeddings: Tensor, types: Tensor, positions: Tensor, lengths: list[int]
+    ) -> Tensor:
+        embeddings, types, mask = (
+            pad_sequence(values.split(lengths), batch_first=True)
+            for values in (embeddings, types, types.new_ones(len(types)))
+        )
+        return self.padded(embeddings, types, mask)[mask.bool()]
+
+    def padded(self, embeddings: Tensor, types: Tensor, mask: Tensor) -> Tensor:
+        return self.model(inputs_embeds=embeddings, token_type_ids=types, attention_mask=mask)[0]
+
+
+def padded(case: Case, hardware: Hardware) -> Extractor:
+    extractor = case.load(hardware, trainable=True)
+    encoder = extractor.network.eval().encoder
+    encoder.__class__ = PaddedEncoder
+    encoder.model.to(hardware.dtype).set_attn_implementation("sdpa")
+    return extractor
+
+
+class Peer(InProcess):
+    """Half precision, SDPA, and batches of sequences that are sorted by length."""
+
+    def __init__(self, case: Case) -> None:
+        super().__init__(case, padded(case, Hardware.choose()))
+
+
+class Authors(InProcess):
+    """fp32, and one query or one pair a pass."""
+
+    def __init__(self, case: Case) -> None:
+        super().__init__(case, padded(case, Hardware.choose(precision="fp32", batch_tokens=1)))
+
+    def run(self, documents: Sequence[Document]) -> list[list[Finding]]:
+        extractor, findings = self.extractor, []
+        for document in documents:
+            alone = [document]
+            if extractor.task.name == "relations":
+                pairs = candidates(document, turns_of(document))
+                alone = [document.model_copy(update={"entity_pairs": [pair]}) for pair in pairs]
+            # With no threshold, every candidate is rethought, as in the paper.
+            found = [
+                finding for result in extractor.extract(alone, 0) for finding in result.findings
+            ]
+            findings.append([f for f in found if f.score > extractor.task.manifest.threshold])
+        return findings

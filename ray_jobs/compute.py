@@ -28,6 +28,9 @@ class Compute(Settings):
     """On a GPU, fuse the encoder's layers with `torch.compile`, which needs a C++ compiler."""
 
     replicas_per_gpu: PositiveInt = 1
+    readers: PositiveInt | None = None
+    """The most processes that split and tokenize for an extraction's replicas."""
+
     wait_seconds: PositiveInt = 900
     """How long a cluster has to provide the workers."""
 

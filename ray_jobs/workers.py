@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import TYPE_CHECKING, NamedTuple
 
 import ray
@@ -63,9 +64,12 @@ class Workers:
 
 def this_machine() -> Machine:
     """Counts only the GPUs that the installed torch can use."""
+    cpus = max(1, int(get_num_cpus()))
+    if version("torch").endswith("+cpu"):  # Importing it takes seconds.
+        return Machine(cpus, 0)
     import torch
 
-    return Machine(max(1, int(get_num_cpus())), torch.cuda.device_count())
+    return Machine(cpus, torch.cuda.device_count())
 
 
 def choose(compute: Compute, machines: Sequence[Machine], most_threads: int) -> Workers:

@@ -64,7 +64,7 @@ class Pipeline:
         at_once = min(most, max(workers.fitting(cluster_machines()), 1))
         # CPU replicas hold every CPU, and would starve any stage that waited for one. Reading and
         # writing are a hundredth of their work, so those ask for none, and are limited by count.
-        helpers = 2 * most if workers.on_gpu else 1 + most // 8
+        helpers = workers.compute.readers or (3 * most if workers.on_gpu else 1 + most // 8)
         rows = [{"name": unit.name, "work": pickle.dumps(Work(unit))} for unit in units]
         dataset: ray.data.Dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
         dataset.context.execution_no_progress_timeout_s = _LONGEST_SILENCE_HOURS * 3600

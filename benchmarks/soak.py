@@ -22,7 +22,6 @@ from tests.jobs.cluster.nodes import Cluster, kill_tree
 from tests.jobs.tables import FP32, assert_exact
 
 TITLES = {"replica": "(Extract", "reader": "(Read", "writer": "(write", "witness": "::Witness"}
-VICTIMS = ["driver", "driver", "replica", "replica", "node", "reader", "writer", "witness"]
 
 
 class Soak:
@@ -46,41 +45,62 @@ class Soak:
             (self.folder / "in" / name).write(file.read_bytes())
         command = ["extract", self.folder / "in", self.folder / "out", "--model", self.model]
         options = ["--missing", "drop", "--workers", 2, "--set", "unit_rows=10", *FP32]
+        self.first_entry = self.last_entry()
         self.run = self.cluster.driver(sys.executable, "-m", "ray_jobs", *command, *options)
 
-    def kill_something(self) -> None:
-        """Usually soon after a commit, and one time in five at once, to hit a recovery."""
-        if self.random.random() < 0.8:
-            wanted = self.last_entry() + 4  # A run's first entries may only claim and retire.
-            tiny.wait_until(lambda: self.last_entry() >= wanted or self.run.poll() is not None)
-        time.sleep(self.random.random())
-        victim = self.random.choice(VICTIMS)
-        if self.run.poll() is not None:
+    def harass(self) -> None:
+        """One run. Its readers and replicas end long before its commits, so they go first."""
+        sample, count = self.random.sample, self.random.randint
+        for victim in sample(["reader", "replica", "replica"], count(1, 3)):
+            self.kill_worker(victim)
+        for victim in sample(["writer", "witness", "node"], count(1, 3)):
+            self.wait_for_a_commit()
+            if victim != "node":
+                self.kill_worker(victim)
+            elif self.run.poll() is None:
+                kill_tree(self.node)
+                self.kills[victim] += 1
+                self.node = self.cluster.add_node(num_cpus=1)
+        if is_doomed := self.random.random() < 0.75:
+            self.wait_for_a_commit()
+        if is_doomed and self.run.poll() is None:
+            kill_tree(self.run)
+            self.kills["driver"] += 1
+            self.start(changes=1)
+        else:
             self.check()
             self.start(changes=6)
-        elif victim == "driver":
-            kill_tree(self.run)
-            self.kills[victim] += 1
-            self.start(changes=1)
-        elif victim == "node":
-            kill_tree(self.node)
-            self.kills[victim] += 1
-            self.node = self.cluster.add_node(num_cpus=1)
-        elif process := self.find(TITLES[victim]):
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-                self.kills[victim] += 1
 
-    def find(self, title: str) -> psutil.Process | None:
-        """A task is brief, so this looks for a while."""
-        for _ in range(100):
-            found = []
-            for process in self.head.children(recursive=True) + self.node.children(recursive=True):
-                with suppress(psutil.Error):
-                    found += [process] * (title in " ".join(process.cmdline()))
-            if found:
-                return self.random.choice(found)
-        return None
+    def kill_worker(self, victim: str) -> None:
+        """Gives up if none has started by the time of a few more commits."""
+        too_late = self.commits() + 3
+        while self.run.poll() is None and self.commits() < too_late:
+            if found := self.find(TITLES[victim]):
+                time.sleep(self.random.random() / 2)
+                with suppress(psutil.NoSuchProcess):
+                    self.random.choice(found).kill()
+                    self.kills[victim] += 1
+                return
+            time.sleep(0.3)
+
+    def find(self, title: str) -> list[psutil.Process]:
+        found = []
+        for process in self.head.children(recursive=True) + self.node.children(recursive=True):
+            with suppress(psutil.Error):
+                name = " ".join(process.cmdline())
+                found += [process] * (title in name and "__init__" not in name)
+        return found
+
+    def wait_for_a_commit(self) -> None:
+        """One time in five it does not, to hit a recovery."""
+        wanted = self.commits() + (self.random.random() < 0.8)
+        while self.run.poll() is None and self.commits() < wanted:
+            time.sleep(0.5)
+        time.sleep(self.random.random())
+
+    def commits(self) -> int:
+        """Of this run, as far as its ledger entries tell. The first few may only retire rows."""
+        return max(0, self.last_entry() - self.first_entry - 4)
 
     def last_entry(self) -> int:
         names = (self.folder / "out/_ledger").files()
@@ -101,7 +121,7 @@ def main(folder: str, kills: str = "100") -> None:
         try:
             soak = Soak(Location.parse(folder), Path(scratch), cluster)
             while soak.kills.total() < int(kills):
-                soak.kill_something()
+                soak.harass()
             soak.check()
         finally:
             cluster.stop()

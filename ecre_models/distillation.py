@@ -1,5 +1,6 @@
 """A teacher's answers, as examples for a student with fewer layers."""
 
+from array import array
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -31,7 +32,7 @@ def overheard(teacher: Extractor, passages: Sequence[Any]) -> list[Lesson]:
 
     def infer(prompts: Sequence[Prompt]) -> list[Answer]:
         answers = teacher.infer(prompts)
-        examples.extend(Example(p, a.tolist()) for p, a in zip(prompts, answers, strict=True))
+        examples.extend(Example(p, array("f", a)) for p, a in zip(prompts, answers, strict=True))
         return answers
 
     teacher.task.find(passages, infer, teacher.task.manifest.threshold)
@@ -39,7 +40,6 @@ def overheard(teacher: Extractor, passages: Sequence[Any]) -> list[Lesson]:
     return [examples[n :: len(passages)] for n in range(min(len(passages), len(examples)))]
 
 
-def _mixed(targets: list[float], answer: Answer) -> list[float]:
+def _mixed(targets: Sequence[float], answer: Answer) -> Sequence[float]:
     labels = np.where(np.isnan(targets), answer, targets)
-    mixed: list[float] = (_TEACHERS_SHARE * answer + (1 - _TEACHERS_SHARE) * labels).tolist()
-    return mixed
+    return array("f", _TEACHERS_SHARE * answer + (1 - _TEACHERS_SHARE) * labels)

@@ -24,6 +24,7 @@ class Encoder(nn.Module):
         self.width: int = config.hidden_size
         self.dropout = nn.Dropout(config.hidden_dropout_prob)
         self.compute_dtype = torch.float32
+        self.is_frozen, self.tokens_read = False, 0
 
     def forward(self, prompts: Sequence[Prompt], marks: Tensor | None = None) -> Tensor:
         """The last layer's vectors in fp32, [tokens, width].
@@ -35,6 +36,7 @@ class Encoder(nn.Module):
         ids = np.fromiter(chain.from_iterable(prompt.token_ids for prompt in prompts), int)
         types = positions >= np.array([prompt.first_part for prompt in prompts])[owners]
         tokens = self.tensor([ids, types, positions])
+        self.tokens_read += len(ids)
 
         embeddings = self.model.get_input_embeddings()(tokens[0])
         if marks is not None:
@@ -68,7 +70,7 @@ class Encoder(nn.Module):
 
     def freeze(self, hardware: Hardware) -> None:
         """Give up training and saving, for the hardware's fastest kernels."""
-        self.compute_dtype = hardware.dtype
+        self.compute_dtype, self.is_frozen = hardware.dtype, True
         self.model.to(hardware.dtype).requires_grad_(False)
         for layer in self.model.encoder.layer:
             kernels.speed_up(layer, hardware)

@@ -47,6 +47,10 @@ class Extractor:
 
     def files(self) -> dict[str, bytes]:
         """The model's folder, with the manifest last."""
+        if self.network.encoder.is_frozen:
+            raise ValueError(
+                "a model that is loaded for inference cannot be saved; copy its folder"
+            )
         files = {
             ENCODER_CONFIG: self.network.encoder.config.to_json_string(use_diff=False).encode(),
             TOKENIZER: self.task.tokenizer.definition.encode(),
@@ -81,7 +85,7 @@ class Extractor:
         """Each prompt's probabilities, computed in packed batches."""
         if not prompts:
             return []
-        started = time.perf_counter()
+        started, read = time.perf_counter(), self.network.encoder.tokens_read
         batches, logits = self._logits(prompts)
         logits = logits.cpu()  # The one place where the host waits for a GPU.
         if not logits.isfinite().all():
@@ -91,7 +95,7 @@ class Extractor:
         answers = {
             i: flat[end - prompts[i].outputs : end] for i, end in zip(order, ends, strict=True)
         }
-        self.tokens[prompts[0].turn] += sum(len(prompt.token_ids) for prompt in prompts)
+        self.tokens[prompts[0].turn] += self.network.encoder.tokens_read - read
         self.seconds[prompts[0].turn] += time.perf_counter() - started
         return [answers[i] for i in range(len(prompts))]
 

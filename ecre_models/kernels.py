@@ -12,10 +12,14 @@ _TINY = 1e-8
 class Prepacked(nn.Module):
     """A linear layer with its weights in oneDNN's own order, and optionally a fused GELU."""
 
-    def __init__(self, linear: nn.Linear, rows: int) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, rows: int, activation: str = "none") -> None:
         super().__init__()
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), rows)
-        self._bias, self.activation = linear.bias.detach(), "none"
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, rows)
+        self._bias, self._rows, self.activation = bias, rows, activation
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """oneDNN's order is the machine's own, and cannot be copied."""
+        return Prepacked, (self._weight.to_dense(), self._bias, self._rows, self.activation)
 
     def forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
@@ -52,7 +56,7 @@ def fastest(linear: nn.Linear, hardware: Hardware) -> nn.Module:
         return Int8(linear, hardware.batch_tokens)
     is_native = hardware.dtype in (torch.float32, Hardware.choose("cpu").dtype)
     if hardware.device.type == "cpu" and cpu_has("avx2") and is_native:
-        return Prepacked(linear, hardware.batch_tokens)
+        return Prepacked(linear.weight.detach(), linear.bias.detach(), hardware.batch_tokens)
     return linear
 
 

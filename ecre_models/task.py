@@ -57,7 +57,7 @@ UNKNOWN = math.nan
 
 class Example(NamedTuple):
     prompt: Prompt
-    targets: list[float]
+    targets: Sequence[float]
 
 
 M = TypeVar("M", bound=Settings)
@@ -119,7 +119,7 @@ class Task(ABC, Generic[M, P, F]):
                     known[key] = self.read(document)
                 passages.append(known[key])
             except Excluded as exclusion:
-                passages.append(exclusion)
+                passages.append(exclusion.with_traceback(None))
         return passages
 
     @abstractmethod

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import PositiveInt
+from pydantic import PositiveInt, model_validator
 
 from ecre_models.settings import Precision, Settings
 
@@ -33,6 +33,18 @@ class Compute(Settings):
 
     wait_seconds: PositiveInt = 900
     """How long a cluster has to provide the workers."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _on_the_precisions_device(cls, values: Any) -> Any:
+        precision = values.get("precision") if isinstance(values, dict) else None
+        if device := {"int8": "cpu", "fp8": "gpu"}.get(str(precision)):
+            if values.get("device", "auto") not in ("auto", device):
+                raise ValueError(
+                    f"{precision} runs only on a {device.upper()}; leave out the device"
+                )
+            return values | {"device": device}
+        return values
 
     def claim(self) -> Hardware:
         """Set this process up to run a network."""

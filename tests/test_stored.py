@@ -38,7 +38,7 @@ def with_weights(stored, folder):
     return folder
 
 
-@pytest.mark.parametrize("task", ["emotion-cause", "relations"])
+@pytest.mark.parametrize("task", ["emotion-cause", "relations", "scenes"])
 def test_a_format_1_model_gives_the_same_findings(tmp_path, task):
     folder = with_weights(STORED / f"{task}-1", tmp_path / "model")
     model = Extractor.load(open_model(Location.parse(folder)), Hardware.choose("cpu", "fp32"))

@@ -18,7 +18,7 @@ _RATIOS = [
     (None, "job", ["ecre"], 0.9, 0.85),
     (None, "training", ["plain-training"], 2.5, 5),
 ]
-_MUST_AGREE = ["peer", "onnx", "ecre", "compiled", "job"]
+_MUST_AGREE = {"peer", "onnx", "ecre", "fp32", "compiled", "job"}
 _LEAST_AGREEMENT = 95
 """In F1. Half precision moves a score that is near the threshold across it."""
 
@@ -33,15 +33,19 @@ def show(samples: dict[str, list[Sample]], task: str, device: str) -> bool:
         ways["job"].tokens = ways["ecre"].tokens
     rates = {name: way.documents / way.seconds for name, way in ways.items()}
     fastest = max((rate for name, rate in rates.items() if name != "free-job"), default=1)
-    reference = ways.get("authors", next(iter(ways.values()))).findings
-    agreement = {name: Score.of(way.findings, reference).f1 for name, way in ways.items()}
+    reference = "authors" if "authors" in ways else next(iter(ways))
+    agreement = {
+        name: Score.of(way.findings, ways[reference].findings).f1 for name, way in ways.items()
+    }
 
     print(
         f"{'':15}{'documents/s':>12}{'spread':>8}{'tokens/s':>10}{'peak MiB':>9}{'findings':>9}  F1"
     )
     for name, way in ways.items():
         seconds = [sample.seconds for sample in samples[name]]
-        compared = f"{agreement[name]:.0f}" if way.findings and name != "free-job" else ""
+        compared = (
+            f"{agreement[name]:.0f}" if way.findings and name not in ("found", "free-job") else ""
+        )
         bar = "█" * round(_BAR * rates[name] / fastest) if name != "free-job" else ""
         print(
             f"{name:15}{rates[name]:12.2f}{(max(seconds) - min(seconds)) / way.seconds:8.0%}"
@@ -56,7 +60,7 @@ def show(samples: dict[str, list[Sample]], task: str, device: str) -> bool:
             met.append(
                 _holds(f"{name} / {other}", rates[name] / rates[other], targets[device != "cpu"])
             )
-    if compared_ways := ways.keys() & _MUST_AGREE:
+    if compared_ways := ways.keys() & _MUST_AGREE - {reference}:
         least = min(agreement[name] for name in compared_ways)
         met.append(_holds("findings in common, F1", least, _LEAST_AGREEMENT))
     if job := ways.get("job"):
@@ -88,7 +92,7 @@ def _typical(samples: list[Sample]) -> Sample:
 
 
 def _holds(name: str, value: float, least: float = 0, most: float | None = None) -> bool:
-    is_met = value >= least if most is None else value < most
+    is_met = value >= least if most is None else 0 < value < most
     target = f"{least:g} or more" if most is None else f"under {most:.4g}"
     print(f"{name}: {value:,.2f} (target: {target}){'' if is_met else ' MISSED'}")
     return is_met

@@ -16,9 +16,10 @@ _STEPS = 3
 
 class Training(Way):
     def __init__(self, case: Case, *, plain: bool) -> None:
-        os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+        os.environ.update(GLOO_SOCKET_IFNAME="lo", NCCL_SOCKET_IFNAME="lo")
+        backend = "nccl" if torch.cuda.is_available() else "gloo"
         store = torch.distributed.HashStore()
-        torch.distributed.init_process_group("gloo", store=store, rank=0, world_size=1)
+        torch.distributed.init_process_group(backend, store=store, rank=0, world_size=1)
         if plain:
             extractor = padded(case, Hardware.choose(precision="fp32", batch_tokens=2**30))
         else:

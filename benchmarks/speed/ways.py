@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from ecre_models.encoder import Encoder
 from ecre_models.extractor import Extractor
@@ -39,6 +39,9 @@ class Sample:
 class Case:
     model: Path
     documents: list[Document]
+    corpus: list[Document]
+    """All that `documents` are the first of."""
+
     scratch: Path
 
     def load(self, hardware: Hardware, *, trainable: bool = False) -> Extractor:
@@ -58,8 +61,7 @@ class Way(ABC):
 
 class InProcess(Way):
     def __init__(self, case: Case, extractor: Extractor) -> None:
-        self.extractor, self._documents, self._tokens = extractor, case.documents, 0
-        extractor.network.encoder.register_forward_pre_hook(self._count)
+        self.extractor, self._documents = extractor, case.documents
         self.run(case.documents[:2])
         Path("/proc/self/clear_refs").write_text("5")  # The peak of loading is forgotten.
 
@@ -67,7 +69,8 @@ class InProcess(Way):
         return [result.findings for result in self.extractor.extract(documents)]
 
     def sample(self) -> Sample:
-        self._tokens, started = 0, time.perf_counter()
+        self.extractor.tokens.clear()
+        started = time.perf_counter()
         found = self.run(self._documents)
         seconds = time.perf_counter() - started
         findings = {
@@ -75,15 +78,20 @@ class InProcess(Way):
             for n, own in enumerate(found)
             for finding in own
         }
-        return Sample(seconds, len(self._documents), self._tokens, findings, peak_mib())
-
-    def _count(self, _: object, inputs: tuple) -> None:
-        self._tokens += sum(len(prompt.token_ids) for prompt in inputs[0])
+        tokens = self.extractor.tokens.total()
+        return Sample(seconds, len(self._documents), tokens, findings, peak_mib())
 
 
 class Ecre(InProcess):
     def __init__(self, case: Case, **settings: object) -> None:
         super().__init__(case, case.load(Compute(**settings).claim()))
+
+
+class Found(Ecre):
+    """Relations with no `entity_pairs`: the model finds the arguments, and judges every pair."""
+
+    def run(self, documents: Sequence[Document]) -> list[list[Finding]]:
+        return super().run([one.model_copy(update={"entity_pairs": None}) for one in documents])
 
 
 class PaddedEncoder(Encoder):
@@ -92,11 +100,10 @@ class PaddedEncoder(Encoder):
     def layers(
         self, embeddings: Tensor, types: Tensor, positions: Tensor, lengths: list[int]
     ) -> Tensor:
-        embeddings, types, mask = (
-            pad_sequence(values.split(lengths), batch_first=True)
-            for values in (embeddings, types, types.new_ones(len(types)))
-        )
-        return self.padded(embeddings, types, mask)[mask.bool()]
+        real = np.arange(max(lengths)) < np.array(lengths)[:, None]
+        tokens = self.tensor(real.cumsum().reshape(real.shape) - 1)
+        vectors = self.padded(embeddings[tokens], types[tokens], self.tensor(real))
+        return vectors.flatten(0, 1)[self.tensor(np.flatnonzero(real))]
 
     def padded(self, embeddings: Tensor, types: Tensor, mask: Tensor) -> Tensor:
         return self.model(inputs_embeds=embeddings, token_type_ids=types, attention_mask=mask)[0]
@@ -111,10 +118,16 @@ def padded(case: Case, hardware: Hardware) -> Extractor:
 
 
 class Peer(InProcess):
-    """Half precision, SDPA, and batches of sequences that are sorted by length."""
+    """Half precision, SDPA, and batches that are sorted by length, of the size that is fastest."""
 
     def __init__(self, case: Case) -> None:
         super().__init__(case, padded(case, Hardware.choose()))
+        seconds, usual = {}, self.extractor.batch_tokens
+        on_cpu = self.extractor.hardware.device.type == "cpu"
+        for budget in [usual // 4, usual // 2, usual] if on_cpu else [usual >> n for n in range(5)]:
+            self.extractor.batch_tokens = budget
+            seconds[budget] = self.sample().seconds
+        self.extractor.batch_tokens = min(seconds, key=seconds.__getitem__)
 
 
 class Authors(InProcess):

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import tokenizers
 
@@ -11,6 +11,7 @@ _WORD = re.compile(r"[\u4e00-\u9fff]|[^ \u4e00-\u9fff]+")
 """No token of BERT's crosses a space, or the edge of a common Chinese character."""
 
 _ALL = re.compile(".+", re.DOTALL)
+_LONGEST_REMEMBERED = 20
 
 
 class Tokens(NamedTuple):
@@ -39,7 +40,10 @@ class Tokenizer:
         self.unknown = self._tokenizer.token_to_id(getattr(self._tokenizer.model, "unk_token", ""))
         by_words = _goes_by_words(self._tokenizer)
         self._words = _WORD if by_words else _ALL
-        self._word = lru_cache(2**16 if by_words else 0)(self._encode)
+        self._remembered = lru_cache(2**16)(self._encode)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        return type(self), (self.definition,)
 
     def ids(self, text: str) -> list[int]:
         return [token for word in self._words.findall(text) for token in self._word(word).ids]
@@ -53,6 +57,9 @@ class Tokenizer:
             for start, end in word.offsets:
                 offsets.append((at + start, at + end))
         return tokens
+
+    def _word(self, word: str) -> Tokens:
+        return self._remembered(word) if len(word) <= _LONGEST_REMEMBERED else self._encode(word)
 
     def _encode(self, text: str) -> Tokens:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)

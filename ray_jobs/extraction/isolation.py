@@ -79,7 +79,7 @@ class Guard:
     ) -> list[R | Rejected]:
         """`process(items)`, with a `Rejected` for each item that fails when it is alone."""
 
-        def attempt(start: int, stop: int) -> list[R | Rejected]:
+        def attempt(start: int, stop: int) -> list[R | Rejected] | None:
             group, is_alone = (step, start, stop), stop - start == 1
             failure = "it killed its worker"
             if self.deaths[group] < (DEATHS_ALONE if is_alone else 1):
@@ -96,13 +96,19 @@ class Guard:
                 else:
                     self._witness.turn_to(self._work, None)
                     return results
-            if is_alone:
-                self.has_blamed = True
-                return [Rejected(f"{failure} when run alone")]
-            size = math.ceil((stop - start) / _GROUPS)
-            return [r for n in range(start, stop, size) for r in attempt(n, min(n + size, stop))]
+            self.has_blamed |= is_alone
+            return [Rejected(f"{failure} when run alone")] if is_alone else None
 
-        return attempt(0, len(items)) if items else []
+        done: list[R | Rejected] = []
+        waiting = [(0, len(items))] if items else []
+        while waiting:
+            start, stop = waiting.pop()
+            if (outcome := attempt(start, stop)) is not None:
+                done += outcome
+            else:
+                size = math.ceil((stop - start) / _GROUPS)
+                waiting += reversed([(n, min(n + size, stop)) for n in range(start, stop, size)])
+        return done
 
 
 @contextmanager

@@ -104,7 +104,7 @@ class _Stage:
             self._stage = start()
         except (RunFailed, InputError) as error:
             self._stage = partial(_fail, error)
-        # A unit is a million small objects with no cycles, which Python would keep searching.
+        # A unit is a million small objects, which Python would keep searching for cycles.
         gc.freeze()
         gc.set_threshold(50_000)
 

@@ -101,7 +101,7 @@ class Columns(Settings):
             if words & present and present >= cures.keys():
                 return
         column = min(cures.keys() - present) if words & present else self.text
-        cure = cures.get(column, "Name the text's column with --text-column")
+        cure = cures.get(column, "Rename it, or give `ecre extract` --text-column")
         nearest = ", ".join(get_close_matches(column, present, n=20, cutoff=0))
         raise InputError(f"{reader.location} has no column `{column}`; it has {nearest}. {cure}")
 

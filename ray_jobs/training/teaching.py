@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, Self, TypeVar
 
 import ray
@@ -25,8 +24,10 @@ from ray_jobs.workers import Workers
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-_ROWS_IN_A_TASK = {False: 500, True: 10_000}
-"""On CPUs and on a GPU. Each task loads the teacher."""
+_COLUMNS = Columns(id="")
+_CHARACTERS_IN_A_ROW = 2000
+_ROWS_AT_ONCE = 500
+"""The same on any hardware, so that a resumed run gets the same lessons."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,16 @@ class Teacher:
         if corpus is None:
             return cls(location, model.hash, [], [])
         task = model.task()
-        rows = list(islice(_rows(corpus, task, most + 1), most + 1))
-        if len(rows) > most:
-            log.warning("%s: taking only its first %d rows (`unlabelled_rows`)", corpus, most)
-            rows.pop()
-        read = task.read_all(rows, lambda row: Columns().document(row, task.input_columns))
+        rows, room = [], most
+        for row in _rows(corpus, task, most + 1):
+            if room <= 0:
+                log.warning(
+                    "%s: taking only its first %d rows (`unlabelled_rows`)", corpus, len(rows)
+                )
+                break
+            rows.append(row)
+            room -= 1 + len(str(row)) // _CHARACTERS_IN_A_ROW
+        read = task.read_all(rows, lambda row: _COLUMNS.document(row, task.input_columns))
         reasons = Counter(str(one) for one in read if isinstance(one, Excluded))
         if reasons.total() == len(rows):
             raise InputError(
@@ -62,7 +68,7 @@ class Teacher:
         """One for each labelled row, and about one for each unlabelled one."""
         check_shared([self.location], scratch)
         log.info("The teacher answers %d rows on %s", len(labelled) + len(self.passages), team)
-        size = _ROWS_IN_A_TASK[team.on_gpu]
+        size = _ROWS_AT_ONCE * (20 if team.on_gpu else 1)  # Each task loads the teacher.
         teach: Any = ray.remote(num_cpus=team.threads, num_gpus=team.gpus, max_calls=1)(_teach)
         waiting = [
             (self.location, self.hash, team, method, items[start : start + size])
@@ -83,10 +89,10 @@ class Teacher:
 
 
 def _rows(corpus: Location, task: AnyTask, most: int) -> Iterator[RawRow]:
-    columns, listing = Columns(), list_files([corpus])
+    listing = list_files([corpus])
     for file in (listing.folder / name for name in sorted(listing.versions)):
-        size = columns.inspect(file, task.input_columns)
-        with open_rows(file, columns.of_fields(task.input_columns).values()) as reader:
+        size = _COLUMNS.inspect(file, task.input_columns)
+        with open_rows(file, _COLUMNS.of_fields(task.input_columns).values()) as reader:
             rows = reader.read(0, min(size.rows, most))
         yield from rows
 
@@ -101,4 +107,7 @@ def _teach(
     checkpoint = open_model(location)
     if checkpoint.hash != planned:
         raise RunFailed(f"{location} changed during the run")
-    return method(Extractor.load(checkpoint, team.pin()), items)
+    teacher, starts = Extractor.load(checkpoint, team.pin()), range(0, len(items), _ROWS_AT_ONCE)
+    return [
+        one for start in starts for one in method(teacher, items[start : start + _ROWS_AT_ONCE])
+    ]

@@ -87,6 +87,7 @@ def folder(tmp_path, monkeypatch, encoder, emotion_model):
         (EXTRACT.format("body.parquet --text-column body --id-column key"), ["`key` must hold"]),
         (EXTRACT.format("corpus --model emotion"), ["both emotion-cause models"]),
         (EXTRACT.format("corpus --workers 9999"), ["more than this machine has"]),
+        (EXTRACT.format("corpus --device gpu --set compute.precision=int8"), ["only on a CPU"]),
         (EXTRACT.format("corpus --limit 0"), ["`limit`"]),
         (EXTRACT.format("."), ["inside INPUT"]),
         ("extract corpus encoder --model emotion", ["no ledger", "new or empty OUTPUT"]),

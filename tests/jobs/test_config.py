@@ -60,6 +60,7 @@ def test_a_mistake_in_a_file_names_the_file(tmp_path, content):
         ({"workers": 2}, [(2, 0)], (2, 1, False)),
         ({}, [(0, 0), (16, 0), (6, 0)], (5, 4, False)),
         ({}, [(4, 0), (8, 2), (8, 1)], (3, 1, True)),
+        ({"precision": "int8"}, [(8, 2)], (2, 4, False)),
         ({"replicas_per_gpu": 3}, [(8, 2), (2, 1)], (8, 1, True)),
         ({"device": "cpu", "threads": 3}, [(8, 2)], (2, 3, False)),
         ({"device": "gpu", "workers": 8}, [(4, 0)], (8, 1, True)),

@@ -80,7 +80,8 @@ def test_compiled_layers_are_close_on_a_gpu(plain, packed, prompts, precision, t
         pytest.importorskip("torchao")
     hardware = Hardware.choose("gpu", precision, compile=True)
     packed.to(hardware.device).freeze(hardware)
-    assert (packed(prompts).cpu() - one_by_one(plain, prompts)).abs().mean() < tolerance
+    with torch.inference_mode():
+        assert (packed(prompts).cpu() - one_by_one(plain, prompts)).abs().mean() < tolerance
 
 
 def test_layers_are_compiled_once_for_all_shapes(plain, packed, prompts):

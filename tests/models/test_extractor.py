@@ -1,8 +1,11 @@
+import pickle
+
 import pandas
 import pytest
 
 import ecre_models
 from ecre_models.records import MAX_CHARACTERS
+from tests import tiny
 
 
 @pytest.mark.parametrize(
@@ -35,3 +38,10 @@ def test_an_overflow_is_an_error_and_not_an_empty_result(emotion_model):
     extractor.network.classifier.bias.data.fill_(float("nan"))
     with pytest.raises(FloatingPointError):
         extractor.extract(["she was glad"])
+
+
+def test_a_loaded_model_can_be_sent_to_another_process_but_not_saved(emotion_model):
+    extractor, texts = ecre_models.load(emotion_model), [tiny.corpus(1)[0]["text"]]
+    assert pickle.loads(pickle.dumps(extractor)).extract(texts) == extractor.extract(texts)
+    with pytest.raises(ValueError, match="cannot be saved"):
+        extractor.files()

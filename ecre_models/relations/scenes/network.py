@@ -10,13 +10,14 @@ from torch.nn.utils.rnn import pad_sequence
 from ecre_models.encoder import Encoder
 from ecre_models.network import Network
 from ecre_models.relations.gate import RefinementGate
+from ecre_models.relations.scenes.arguments import WIDEST
 from ecre_models.relations.scenes.heads import Pairs, PairVectors, SpanHead, roles_of
 from ecre_models.relations.scenes.prompts import ScenePrompt
 from ecre_models.relations.scenes.script import VOICES
 from ecre_models.relations.settings import Method
 
 _MOST_CELLS = 2**20
-"""Pairs times tokens, in one call of the pair head. Each takes about 200 bytes."""
+"""Tokens times pairs, or times widths of span, in one call of a head."""
 
 
 class SceneNetwork(Network):
@@ -36,11 +37,17 @@ class SceneNetwork(Network):
         scenes = self._encoded(prompts)
         logits: list[list[Tensor]] = [[] for _ in prompts]
         # In training each head runs even on nothing, as DDP wants a gradient for every weight.
-        if some := [n for n, prompt in enumerate(prompts) if prompt.wants_spans or self.training]:
+        for_spans, for_pairs = {}, {}
+        for n, prompt in enumerate(prompts):
+            if prompt.wants_spans or self.training:
+                for_spans[n] = len(scenes[n]), WIDEST
+            if prompt.pairs or self.training:
+                for_pairs[n] = len(scenes[n]), max(len(prompt.pairs), len(prompt.mentions))
+        for some in _alike(for_spans):
             spans = self.spans(*self._padded([scenes[n] for n in some]))
             for n, own in zip(some, spans, strict=True):
                 logits[n].append(own[: len(scenes[n]) * prompts[n].wants_spans].flatten())
-        for some in _alike(prompts, with_empty=self.training):
+        for some in _alike(for_pairs):
             tokens, real = self._padded([scenes[n] for n in some])
             vectors = self.pairs(tokens, real, self._pairs([prompts[n] for n in some]))
             labels = self.gate(tokens[:, :1].expand_as(vectors), vectors)
@@ -83,14 +90,9 @@ class SceneNetwork(Network):
         return Pairs(where, roles, *tensor(pairs).unbind(-1))
 
 
-def _alike(prompts: Sequence[ScenePrompt], *, with_empty: bool) -> Iterator[list[int]]:
-    """The prompts with pairs, by index, in groups that padding makes at most twice as large."""
-    longest = max(len(prompt.token_ids) for prompt in prompts)
-    scales = [
-        (max(len(prompt.pairs), len(prompt.mentions)).bit_length(), n)
-        for n, prompt in enumerate(prompts)
-        if prompt.pairs or with_empty
-    ]
-    for scale, group in groupby(sorted(scales), lambda entry: entry[0]):
-        indexes, size = [n for _, n in group], max(1, _MOST_CELLS // (longest << scale))
-        yield from (indexes[start : start + size] for start in range(0, len(indexes), size))
+def _alike(sizes: dict[int, tuple[int, int]]) -> Iterator[list[int]]:
+    """The keys, in groups within which padding at most doubles either size."""
+    scales = sorted((a.bit_length(), b.bit_length(), n) for n, (a, b) in sizes.items())
+    for scale, group in groupby(scales, lambda entry: entry[:2]):
+        keys, most = [n for *_, n in group], max(1, _MOST_CELLS >> sum(scale))
+        yield from (keys[start : start + most] for start in range(0, len(keys), most))

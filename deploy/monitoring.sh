@@ -2,7 +2,8 @@
 # Starts Prometheus and Grafana on a Ray head, on loopback, with the settings that Ray writes.
 # It has not run on a real cloud.
 set -eu
-metrics=/tmp/ray/session_latest/metrics
+ray=${RAY_TMPDIR:-/tmp}/ray
+metrics=$ray/session_latest/metrics
 for _ in $(seq 60); do [ -d $metrics/grafana/dashboards ] || sleep 1; done
 cp "$(dirname "$0")/grafana.json" $metrics/grafana/dashboards/ecre.json
 
@@ -12,11 +13,15 @@ start() {
     mkdir -p "$HOME/$name"
     docker rm --force "$name" >/dev/null 2>&1 || true
     docker run --detach --name "$name" --restart unless-stopped --network host \
-        --user "$(id -u)" --volume /tmp/ray:/tmp/ray:ro --volume "$HOME/$name:/data" "$@"
+        --user "$(id -u)" --volume $ray:$ray:ro --volume "$HOME/$name:/data" "$@"
 }
 
-start prometheus prom/prometheus:v3.5.0 --web.listen-address=127.0.0.1:9090 \
-    --config.file=$metrics/prometheus/prometheus.yml --storage.tsdb.path=/data
+# Each node's /metrics asks for the cluster's token, which Ray's settings leave out.
+cp $metrics/prometheus/prometheus.yml $metrics/prometheus/ecre.yml
+echo "  authorization: {credentials_file: /token}" >>$metrics/prometheus/ecre.yml
+start prometheus --volume "$HOME/.ray/auth_token:/token:ro" \
+    prom/prometheus:v3.5.0 --web.listen-address=127.0.0.1:9090 \
+    --config.file=$metrics/prometheus/ecre.yml --storage.tsdb.path=/data
 
 start grafana --env GF_SERVER_HTTP_ADDR=127.0.0.1 --env GF_PATHS_DATA=/data \
     --env GF_PATHS_PLUGINS=/data/plugins --env GF_PATHS_CONFIG=$metrics/grafana/grafana.ini \

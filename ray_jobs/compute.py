@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 
 _KERNEL_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
 """On a CPU, torch keeps a kernel for each of 1,024 shapes, and packed batches seldom repeat one."""
+
+_MALLOC = {-1: 1 << 30, -3: 32 << 20}
+"""M_TRIM_THRESHOLD and M_MMAP_THRESHOLD: a batch reuses the memory of the one before."""
 
 
 class Compute(Settings):
@@ -54,6 +58,8 @@ class Compute(Settings):
 
         for name in _KERNEL_CACHES:
             os.environ.setdefault(name, "64")
+        for option, size in _MALLOC.items():
+            ctypes.CDLL(None).mallopt(option, size)
         if self.threads:
             torch.set_num_threads(self.threads)
         return Hardware.choose(

@@ -1,13 +1,16 @@
 """cluster.yaml and deploy/, as far as they can be checked with no cloud."""
 
+import os
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
 import ray
 import yaml
 from ray.autoscaler._private.util import prepare_config, validate_config
+from ray.dashboard.modules.metrics.templates import PROMETHEUS_YML_TEMPLATE
 
 from ray_jobs.config import resolve, user_layers
 from ray_jobs.extraction.settings import ExtractSettings
@@ -54,3 +57,18 @@ def test_kuberay_runs_the_command_of_the_nightly_script():
     script = (DEPLOY / "nightly.sh").read_text().replace("\\\n", "").replace("$BUCKET", "my-bucket")
     assert shlex.split(job["entrypoint"]) == shlex.split(re.search("ecre extract.*", script)[0])
     assert job["rayClusterSpec"]["rayVersion"] == ray.__version__
+
+
+def test_prometheus_is_given_the_clusters_token(tmp_path):
+    metrics = tmp_path / "ray/session_latest/metrics"
+    for folder in ("grafana/dashboards", "prometheus"):
+        (metrics / folder).mkdir(parents=True)
+    (metrics / "prometheus/prometheus.yml").write_text(PROMETHEUS_YML_TEMPLATE)
+    (tmp_path / "docker").write_text('#!/bin/sh\necho "$@"')
+    (tmp_path / "docker").chmod(0o755)
+    places = {"HOME": tmp_path, "RAY_TMPDIR": tmp_path, "PATH": f"{tmp_path}:{os.defpath}"}
+    calls = subprocess.check_output([DEPLOY / "monitoring.sh"], env=places, text=True)
+
+    settings = Path(re.search(r"--config.file=(\S+)", calls)[1])
+    [job] = yaml.safe_load(settings.read_text())["scrape_configs"]
+    assert f"{tmp_path}/.ray/auth_token:{job['authorization']['credentials_file']}:ro" in calls

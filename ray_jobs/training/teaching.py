@@ -45,7 +45,8 @@ class Teacher:
         if corpus is None:
             return cls(location, model.hash, [], [])
         task = model.task()
-        rows, room = [], most
+        rows: list[RawRow] = []
+        room = most
         for row in _rows(corpus, task, most + 1):
             if room <= 0:
                 log.warning(

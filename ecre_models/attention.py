@@ -31,32 +31,51 @@ def _packed_attention(
     *,
     boundaries: Boundaries,
     dropout: float = 0.0,
+    sliding_window: int | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
-    """[1, heads, tokens, size] to [1, tokens, heads, size]."""
+    """[1, heads, tokens, size] to [1, tokens, heads, size].
+
+    With a `sliding_window`, a token sees only those that are less than so far away.
+    """
     if dropout or not _has_flash_attention(query):
-        return _one_by_one(query, key, value, boundaries, dropout), None
+        return _one_by_one(query, key, value, boundaries, dropout, sliding_window), None
     q, k, v = (states[0].transpose(0, 1) for states in (query, key, value))
     offsets, longest = boundaries.offsets, boundaries.longest
-    packed = varlen_attn(q, k, v, offsets, offsets, longest, longest)
+    local: dict[str, Any] = {"window_size": (sliding_window - 1,) * 2} if sliding_window else {}
+    packed = varlen_attn(q, k, v, offsets, offsets, longest, longest, **local)
     assert isinstance(packed, Tensor)
     return packed.unsqueeze(0), None
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator]
 def _one_by_one(
-    query: Tensor, key: Tensor, value: Tensor, boundaries: Boundaries, dropout: float
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    boundaries: Boundaries,
+    dropout: float,
+    window: int | None,
 ) -> Tensor:
     by_hand = query.is_cpu and query.dtype == torch.bfloat16
     attend = _two_products if by_hand else scaled_dot_product_attention
     sequences = (states.split(boundaries.lengths, dim=2) for states in (query, key, value))
-    parts = [attend(*own, dropout_p=dropout) for own in zip(*sequences, strict=True)]
+    masks: list[Tensor | None] = [None] * len(boundaries.lengths)
+    if window:
+        positions = torch.arange(max(boundaries.lengths), device=query.device)
+        near = (positions - positions.unsqueeze(-1)).abs() < window
+        masks = [near[:length, :length] for length in boundaries.lengths]
+    parts = [attend(*own, dropout_p=dropout) for own in zip(*sequences, masks, strict=True)]
     return torch.cat([part.transpose(1, 2) for part in parts], dim=1)
 
 
-def _two_products(query: Tensor, key: Tensor, value: Tensor, *, dropout_p: float) -> Tensor:
+def _two_products(
+    query: Tensor, key: Tensor, value: Tensor, attn_mask: Tensor | None, *, dropout_p: float
+) -> Tensor:
     """In bf16 on a CPU, torch's fused attention is slower, and its backward pass far slower."""
     scores = (query * query.shape[-1] ** -0.5).contiguous() @ key.contiguous().mT
+    if attn_mask is not None:
+        scores = scores.masked_fill(~attn_mask, -torch.inf)
     return nn.functional.dropout(scores.softmax(-1), dropout_p) @ value.contiguous()
 
 

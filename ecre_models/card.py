@@ -12,6 +12,7 @@ def model_card(manifest: Manifest, training: Mapping[str, str]) -> str:
         "Writing systems": ", ".join(manifest.scripts),
         "Window": f"{manifest.max_tokens} tokens",
         "Threshold": f"{manifest.threshold:g}",
+        **{f"Threshold, {kind}": f"{value:g}" for kind, value in manifest.thresholds.items()},
         "Labels": ", ".join(manifest.labels),
     }
     rows = [f"| {name} | {_literal(value)} |" for name, value in facts.items() if value]

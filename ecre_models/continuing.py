@@ -1,16 +1,15 @@
 """Start training from a trained model, which may have to learn new labels."""
 
-import json
 from collections.abc import Sequence
 
 import safetensors.torch
 import torch
-from transformers import BertConfig
 
 from ecre_models.checkpoint import ENCODER_CONFIG, WEIGHTS, Checkpoint
 from ecre_models.encoder import Encoder
 from ecre_models.errors import InputError
 from ecre_models.extractor import Extractor
+from ecre_models.families import keep_layers, set_dropout, stored_config
 from ecre_models.hardware import Hardware
 from ecre_models.pretrained import check_vocabulary, manifest_for
 from ecre_models.records import Document
@@ -29,13 +28,13 @@ def continued(
     torch.manual_seed(seed)
     old, tokenizer = trained.manifest, trained.task().tokenizer
     check_vocabulary(trained.location, tokenizer, documents)
-    config = BertConfig.from_dict(json.loads(trained.file(ENCODER_CONFIG)))
-    config.hidden_dropout_prob = settings.dropout
-    config.attention_probs_dropout_prob = settings.attention_dropout
-    manifest = manifest_for(trained.task_type, documents, method, labels, settings, config)
+    config = stored_config(trained.file(ENCODER_CONFIG))
+    set_dropout(config, settings)
+    encoder = Encoder(config)
+    manifest = manifest_for(trained.task_type, documents, method, labels, settings, encoder)
     scripts = sorted({*old.scripts, *manifest.scripts})
     task = trained.task_type(manifest.model_copy(update={"scripts": scripts}), tokenizer)
-    network = task.network(Encoder(config))
+    network = task.network(encoder)
 
     weights = network.state_dict()
     for name, learned in safetensors.torch.load(trained.file(WEIGHTS)).items():
@@ -67,9 +66,7 @@ def student_of(
         )
     student = continued(teacher, documents, teacher.task().method, known, settings, seed)
     encoder = student.network.encoder
-    depth = encoder.config.num_hidden_layers
-    if (layers := settings.layers or max(depth // 4, 1)) > depth:
-        raise InputError(f"`encoder.layers`: {teacher.location} has only {depth} layers")
-    encoder.config.num_hidden_layers = layers
-    del encoder.model.encoder.layer[layers:]
+    layers = settings.layers or max(len(encoder.stack) // 4, 1)
+    keep_layers(encoder.config, layers, teacher.location)
+    del encoder.stack[layers:]
     return student

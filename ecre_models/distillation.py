@@ -35,7 +35,8 @@ def overheard(teacher: Extractor, passages: Sequence[Any]) -> list[Lesson]:
         examples.extend(Example(p, array("f", a)) for p, a in zip(prompts, answers, strict=True))
         return answers
 
-    teacher.task.find(passages, infer, teacher.task.manifest.threshold)
+    for threshold, some in teacher.by_threshold(passages).items():
+        teacher.task.find(some, infer, threshold)
     # The questions come turn by turn. Dealt out, each lesson has a document's share of each turn.
     return [examples[n :: len(passages)] for n in range(min(len(passages), len(examples)))]
 

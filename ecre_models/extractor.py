@@ -1,6 +1,5 @@
 """A task and its network, ready to run."""
 
-import json
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,17 +8,17 @@ from typing import Any, Self
 
 import safetensors.torch
 import torch
-from transformers import BertConfig
 from transformers.initialization import no_init_weights
 
 from ecre_models.checkpoint import ENCODER_CONFIG, TOKENIZER, WEIGHTS, Checkpoint, seal
 from ecre_models.encoder import Encoder
 from ecre_models.errors import Excluded
+from ecre_models.families import stored_config
 from ecre_models.hardware import Hardware, is_out_of_memory
 from ecre_models.network import Network
 from ecre_models.packing import Prompt, pack
 from ecre_models.records import Document
-from ecre_models.task import Answer, AnyTask, Result
+from ecre_models.task import Answer, AnyTask, Finding, Result
 
 
 class Extractor:
@@ -36,7 +35,7 @@ class Extractor:
     @classmethod
     def load(cls, checkpoint: Checkpoint, hardware: Hardware, *, trainable: bool = False) -> Self:
         task = checkpoint.task()
-        config = BertConfig.from_dict(json.loads(checkpoint.file(ENCODER_CONFIG)))
+        config = stored_config(checkpoint.file(ENCODER_CONFIG))
         with no_init_weights():
             network = task.network(Encoder(config))
         network.load_state_dict(safetensors.torch.load(checkpoint.file(WEIGHTS)), assign=True)
@@ -68,17 +67,25 @@ class Extractor:
 
     def run(self, passages: Sequence[Any], threshold: float | None = None) -> list[Result]:
         """One result for each passage from `task.read`, or for the `Excluded` in its place."""
-        if threshold is None:
-            threshold = self.task.manifest.threshold
-        distinct = {id(one): one for one in passages if not isinstance(one, Excluded)}
-        findings = self.task.find(list(distinct.values()), self.infer, threshold)
-        found = dict(zip(distinct, findings, strict=True))
+        found: dict[int, list[Finding]] = {}
+        for own, some in self.by_threshold(passages, threshold).items():
+            found.update(zip(map(id, some), self.task.find(some, self.infer, own), strict=True))
         return [
             Result([], passage.status, str(passage))
             if isinstance(passage, Excluded)
             else Result(list(found[id(passage)]), "ok", self.task.caveat(passage))
             for passage in passages
         ]
+
+    def by_threshold(
+        self, passages: Sequence[Any], threshold: float | None = None
+    ) -> dict[float, list[Any]]:
+        """The distinct passages that can be judged. Each has its kind's, if none is given."""
+        task, groups = self.task, defaultdict(list)
+        for one in {id(one): one for one in passages if not isinstance(one, Excluded)}.values():
+            own = task.threshold_for(task.kind_of(one))
+            groups[own if threshold is None else threshold].append(one)
+        return groups
 
     @torch.inference_mode()
     def infer(self, prompts: Sequence[Prompt]) -> list[Answer]:

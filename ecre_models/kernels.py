@@ -1,5 +1,7 @@
 """Swap parts of an encoder's layer for faster ones that can only infer."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from transformers.activations import GELUActivation
@@ -40,7 +42,7 @@ class Int8(nn.Module):
         self._zeros = torch.zeros_like(self._scales, dtype=torch.long)
         integers = (weight / self._scales.unsqueeze(1)).round().to(torch.int8)
         self._weight = torch.ops.onednn.qlinear_prepack(integers, [rows, linear.in_features])
-        self._bias = linear.bias.detach()
+        self._bias = _bias_of(linear)
 
     def forward(self, inputs: Tensor) -> Tensor:
         scales = inputs.abs().amax(-1, keepdim=True).clamp(min=_TINY) / 126
@@ -51,12 +53,17 @@ class Int8(nn.Module):
         return torch.addcmul(self._bias, sums, scales, out=sums)
 
 
+def _bias_of(linear: nn.Linear) -> Tensor:
+    bias: Tensor | None = linear.bias
+    return linear.weight.new_zeros(linear.out_features) if bias is None else bias.detach()
+
+
 def fastest(linear: nn.Linear, hardware: Hardware) -> nn.Module:
     if hardware.quantization == "int8":
         return Int8(linear, hardware.batch_tokens)
     is_native = hardware.dtype in (torch.float32, Hardware.choose("cpu").dtype)
     if hardware.device.type == "cpu" and cpu_has("avx2") and is_native:
-        return Prepacked(linear.weight.detach(), linear.bias.detach(), hardware.batch_tokens)
+        return Prepacked(linear.weight.detach(), _bias_of(linear), hardware.batch_tokens)
     return linear
 
 
@@ -64,8 +71,9 @@ def speed_up(layer: nn.Module, hardware: Hardware) -> None:
     for name, module in list(layer.named_modules()):
         if isinstance(module, nn.Linear):
             layer.set_submodule(name, fastest(module, hardware))
-    feed = layer.get_submodule("intermediate")
-    if isinstance(feed.dense, Prepacked) and isinstance(feed.intermediate_act_fn, GELUActivation):
+    feed: Any = getattr(layer, "intermediate", None)  # ModernBERT's is gated, and has none.
+    has_gelu = feed and isinstance(feed.intermediate_act_fn, GELUActivation)
+    if has_gelu and isinstance(feed.dense, Prepacked):
         feed.dense.activation, feed.intermediate_act_fn = "gelu", nn.Identity()
     if hardware.quantization == "fp8":
         from torchao import quantization as ao

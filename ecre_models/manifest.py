@@ -19,6 +19,9 @@ class Manifest(Settings):
     """The commonest in the training data comes first."""
 
     threshold: float
+    thresholds: dict[str, float] = {}
+    """For the kinds of row that have their own."""
+
     max_tokens: int
     scripts: list[str]
     files: dict[str, str] = {}

@@ -1,12 +1,14 @@
-"""Micro-averaged precision, recall and F1."""
+"""Precision, recall and F1."""
 
 from collections.abc import Hashable, Iterable, Set
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 
 @dataclass(frozen=True)
 class Score:
+    """Counts, which add up to a micro average."""
+
     correct: int = 0
     predicted: int = 0
     gold: int = 0
@@ -31,6 +33,14 @@ class Score:
     @property
     def f1(self) -> float:
         return 200 * self.correct / (self.predicted + self.gold) if self.correct else 0.0
+
+
+class Average(NamedTuple):
+    """Percentages that are not ratios of counts."""
+
+    precision: float
+    recall: float
+    f1: float
 
 
 @dataclass(frozen=True)

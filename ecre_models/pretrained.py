@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoTokenizer, BertConfig, BertModel
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from ecre_models.encoder import Encoder
 from ecre_models.errors import InputError
 from ecre_models.extractor import Extractor
+from ecre_models.families import family_of, keep_layers, set_dropout
 from ecre_models.hardware import Hardware
 from ecre_models.manifest import Manifest
 from ecre_models.records import Document
@@ -41,7 +42,7 @@ def untrained(
     """The model that training starts from, given what `task_type.fit` made of the documents."""
     torch.manual_seed(seed)
     tokenizer, encoder = _fetch(name, settings, documents)
-    manifest = manifest_for(task_type, documents, method, labels, settings, encoder.config)
+    manifest = manifest_for(task_type, documents, method, labels, settings, encoder)
     task = task_type(manifest, tokenizer)
     return Extractor(task, task.network(encoder), Hardware.choose("cpu"))
 
@@ -52,14 +53,14 @@ def manifest_for(
     method: Settings,
     labels: list[str],
     settings: EncoderSettings,
-    config: BertConfig,
+    encoder: Encoder,
 ) -> Manifest:
     return Manifest(
         task=task_type.name,
         method=method.model_dump(mode="json"),
         labels=labels,
         threshold=0.5,
-        max_tokens=min(settings.max_tokens, config.max_position_embeddings),
+        max_tokens=min(settings.max_tokens, encoder.max_tokens),
         scripts=main_scripts(documents),
     )
 
@@ -71,19 +72,15 @@ def _fetch(
     transformers.logging.disable_progress_bar()
     try:
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-        if config.model_type != "bert":
-            raise InputError(f"{name} is a {config.model_type} model; choose a BERT encoder")
-        if (layers := settings.layers or config.num_hidden_layers) > config.num_hidden_layers:
-            raise InputError(f"`encoder.layers`: {name} has only {config.num_hidden_layers} layers")
-        source = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        tokenizer = Tokenizer(source.backend_tokenizer.to_str())
+        options = family_of(config.model_type, name).options
+        keep_layers(config, settings.layers or config.num_hidden_layers, name)
+        set_dropout(config, settings)
+        source = AutoTokenizer.from_pretrained(settings.tokenizer or name, trust_remote_code=False)
+        if len(source) > config.vocab_size:
+            raise InputError(f"{name} has fewer tokens than the tokenizer; set `encoder.tokenizer`")
+        tokenizer = Tokenizer.adapted(source.backend_tokenizer.to_str())
         check_vocabulary(name, tokenizer, documents)
-        config.num_hidden_layers = layers
-        config.hidden_dropout_prob = settings.dropout
-        config.attention_probs_dropout_prob = settings.attention_dropout
-        model = BertModel.from_pretrained(
-            name, config=config, add_pooling_layer=False, dtype=torch.float32
-        )
+        model = AutoModel.from_pretrained(name, config=config, dtype=torch.float32, **options)
     except (OSError, ValueError) as error:
         raise InputError(
             f"cannot load the encoder {name} ({str(error).splitlines()[0]}). "

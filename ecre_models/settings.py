@@ -16,6 +16,9 @@ class EncoderSettings(Settings):
     name: str | None = None
     """A hub id or a folder. By default, the bert-base for the data's language."""
 
+    tokenizer: str | None = None
+    """A hub id or a folder, for an encoder that was published without its tokenizer's settings."""
+
     layers: PositiveInt | None = None
     """Keep only this many of the first layers."""
 

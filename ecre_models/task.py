@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ecre_models.errors import Excluded, Skipped
 from ecre_models.manifest import Manifest
-from ecre_models.metrics import Figure, Score
+from ecre_models.metrics import Average, Figure, Score
 from ecre_models.packing import Prompt
 from ecre_models.records import Document, Record
 from ecre_models.settings import Settings
@@ -65,6 +65,10 @@ P = TypeVar("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=Finding)
 
+Find = Callable[[Sequence[Document]], list[list[Any]]]
+Measure = Callable[[Sequence[Document], Sequence[Sequence[Any]], Find], Average]
+"""From labelled rows, their findings, and the model for any further rows that it makes up."""
+
 
 class Task(ABC, Generic[M, P, F]):
     """A method, bound to one model's settings (M). It makes passages (P), and findings (F)."""
@@ -80,8 +84,8 @@ class Task(ABC, Generic[M, P, F]):
     recipes: ClassVar[Mapping[str, Mapping[str, Any]]]
     """Named sets of `encoder`, `training` and `method` settings."""
 
-    poses: ClassVar[Mapping[str, Callable[[Document], Document]]] = {}
-    """For `ecre evaluate --candidates`: named ways to put a labelled row to the model."""
+    measures: ClassVar[Mapping[str, Measure]] = {}
+    """For `ecre evaluate --measure`: benchmarks' own ways to score."""
 
     thresholds: Sequence[float]
     """The thresholds that validation chooses from, lowest first."""
@@ -136,9 +140,21 @@ class Task(ABC, Generic[M, P, F]):
     def examples(self, document: Document) -> list[Example]:
         """What a labelled document teaches. Raises `Rejected` if its labels do not fit it."""
 
+    @property
+    def poses(self) -> Mapping[str, Callable[[Document], Document]]:
+        """For `ecre evaluate --candidates`: named ways to put a labelled row to the model."""
+        return {}
+
     def for_validation(self, document: Document) -> Document:
-        """A labelled row in the setting that the epoch and the threshold are chosen for."""
+        """A labelled row as the epoch and the usual threshold are chosen for."""
         return document
+
+    def kind_of(self, passage: P) -> str | None:
+        """The pose that a passage is in, if such passages get a threshold of their own."""
+        return None
+
+    def threshold_for(self, kind: str | None) -> float:
+        return self.manifest.thresholds.get(kind or "", self.manifest.threshold)
 
     @abstractmethod
     def find(self, passages: Sequence[P], infer: Infer, threshold: float) -> list[list[F]]:

@@ -23,7 +23,7 @@ def user_layers(
     file: str | None, assignments: Sequence[str], options: Mapping[str, Any]
 ) -> list[Layer]:
     """The config file, each `--set`, and the options that were given, by their dotted keys."""
-    layers = [_read_file(Location.parse(file))] if file else []
+    layers = [read_file(Location.parse(file))] if file else []
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
@@ -45,11 +45,11 @@ def resolve(model: type[S], layers: Sequence[Layer]) -> S:
         raise InputError(_explain(model, layers, error)) from None
 
 
-def _read_file(location: Location) -> Layer:
+def read_file(location: Location) -> Layer:
     try:
         values = yaml.safe_load(location.read())
     except (FileNotFoundError, IsADirectoryError):
-        raise InputError(f"there is no file {location}; check --config") from None
+        raise InputError(f"there is no file {location}; check the path") from None
     except yaml.YAMLError as error:
         raise InputError(f"{location} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict | None):

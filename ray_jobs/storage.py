@@ -64,6 +64,10 @@ class Location:
             raise InputError(f"cannot open {protocol}:// paths: {error}") from None
         return cls(fs, path.rstrip("/") or "/")
 
+    @classmethod
+    def optional(cls, url: str | None) -> Self | None:
+        return None if url is None else cls.parse(url)
+
     def __str__(self) -> str:
         return self.path if self.is_local else str(self.fs.unstrip_protocol(self.path))
 

@@ -56,10 +56,15 @@ class Workers:
             for cpus, gpus in machines
         )
 
+    @property
+    def own(self) -> Compute:
+        """The settings within one of them."""
+        place = {"device": "gpu" if self.on_gpu else "cpu", "threads": self.threads}
+        return self.compute.model_copy(update=place)
+
     def pin(self) -> Hardware:
         """Called in a worker. Ray has shown it its own GPU, and has given torch one thread."""
-        place = {"device": "gpu" if self.on_gpu else "cpu", "threads": self.threads}
-        return self.compute.model_copy(update=place).claim()
+        return self.own.claim()
 
 
 def this_machine() -> Machine:

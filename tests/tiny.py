@@ -5,6 +5,7 @@ import random
 import socket
 import string
 import time
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -104,6 +105,18 @@ def untrained_model(task, encoder, *assignments, recipe="default", rows=None, se
     method, labels = TASKS[task].fit(settings.method, documents)
     model = untrained(TASKS[task], documents, method, labels, str(encoder), settings.encoder, seed)
     model.network.eval()
+    return model
+
+
+def teach(model, batches, rate=3e-3):
+    """With no Ray. Each batch is a list of labelled rows."""
+    optimizer = torch.optim.Adam(model.network.parameters(), rate)
+    for rows in batches:
+        examples = [e for row in rows for e in model.task.examples(Document.from_row(row))]
+        prompts, targets = zip(*examples, strict=True)
+        optimizer.zero_grad()
+        model.network.loss(model.network(prompts), list(chain(*targets))).backward()
+        optimizer.step()
     return model
 
 

@@ -147,5 +147,6 @@ class Authors(InProcess):
             found = [
                 finding for result in extractor.extract(alone, 0) for finding in result.findings
             ]
-            findings.append([f for f in found if f.score > extractor.task.manifest.threshold])
+            threshold = extractor.task.threshold_for("given")
+            findings.append([finding for finding in found if finding.score > threshold])
         return findings

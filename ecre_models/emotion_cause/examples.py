@@ -1,8 +1,9 @@
-"""The three parts of the loss: the questions that a labelled document can answer."""
+"""The parts of the loss: the questions that a labelled document can answer."""
 
 import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
+from itertools import product
 
 from ecre_models.emotion_cause.labels import Pairs
 from ecre_models.emotion_cause.queries import Prompter, Question
@@ -12,16 +13,21 @@ from ecre_models.text.windows import Pieces
 _NEAR = 2
 """Turn 2's wrong causes are mostly within this many clauses of the emotion."""
 
+_Yes = int | tuple[int, int]
+"""A clause, or for the pair query an emotion and its cause."""
+
 
 def examples_for(
     pieces: Pieces, gold: Pairs, categories: Mapping[int, Sequence[float]], prompter: Prompter
 ) -> list[Example]:
-    """The emotion query, a cause query for each emotion, and an emotion query for each cause.
+    """The static queries, a cause query for each emotion, and an emotion query for each cause.
 
     `categories` has the targets of each emotion clause whose category is known.
     """
-    answers: dict[Question, set[int]] = defaultdict(set)
+    answers: dict[Question, set[_Yes]] = defaultdict(set)
     answers[Question("emotions")] = {emotion for emotion, _ in gold}
+    answers[Question("causes")] = {cause for _, cause in gold}
+    answers[Question("pairs")] = set(gold)
     for emotion, cause in sorted(gold):
         for piece in pieces.of_segment(emotion):
             answers[Question("causes_of", piece)].add(cause)
@@ -39,7 +45,7 @@ def examples_for(
 def negatives_for(pieces: Pieces, gold: Pairs, prompter: Prompter) -> list[Example]:
     """Questions whose answer is "none", which a benchmark's labels never ask.
 
-    One is the emotion query on the text with its emotions cut out. The other, chosen at random,
+    One is the first query on the text with its emotions cut out. The other, chosen at random,
     is turn 2 on a clause that is no emotion, or turn 3 on a near one that is no cause.
     """
     emotions, causes = {emotion for emotion, _ in gold}, {cause for _, cause in gold}
@@ -48,10 +54,11 @@ def negatives_for(pieces: Pieces, gold: Pairs, prompter: Prompter) -> list[Examp
     examples = []
     if emotions and calm:
         rest = Pieces.cut([pieces.tokens(range(p, p + 1)) for p in calm], pieces.longest)
-        examples += _examples(rest, Question("emotions"), prompter)
+        examples += _examples(rest, Question(prompter.kinds[0]), prompter)
     wrong_emotions = [Question("causes_of", piece) for piece in calm]
     wrong_causes = [Question("emotions_of", p) for p, c in enumerate(pieces.segments) if c in near]
-    if kinds := [questions for questions in (wrong_emotions, wrong_causes) if questions]:
+    wrong = [questions for questions in (wrong_emotions, wrong_causes) if questions]
+    if kinds := [questions for questions in wrong if questions[0].kind in prompter.kinds]:
         rng = random.Random(sum(pieces.token_ids))
         for _ in emotions or [None]:
             examples += _examples(pieces, rng.choice(rng.choice(kinds)), prompter)
@@ -62,13 +69,15 @@ def _examples(
     pieces: Pieces,
     question: Question,
     prompter: Prompter,
-    yes: Set[int] = frozenset(),
+    yes: Set[_Yes] = frozenset(),
     category: Sequence[float] | None = None,
 ) -> list[Example]:
     examples = []
-    for window in prompter.windows(pieces, question):
+    for window in prompter.windows(pieces, question) if question.kind in prompter.kinds else []:
         prompt = prompter.prompt(pieces, question, window.pieces)
-        targets = [float(pieces.segments[piece] in yes) for piece in window.pieces]
+        clauses = [pieces.segments[piece] for piece in window.pieces]
+        outputs = product(clauses, clauses) if question.kind == "pairs" else clauses
+        targets = [float(output in yes) for output in outputs]
         targets += category or [UNKNOWN] * (prompt.outputs - len(targets))
         examples.append(Example(prompt, targets))
     return examples

@@ -1,4 +1,4 @@
-"""The one network that answers all three questions."""
+"""The one network that answers every question."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ecre_models.emotion_cause.queries import ClausePrompt
+from ecre_models.emotion_cause.settings import Method
 from ecre_models.encoder import Encoder
 from ecre_models.network import Network, sum_by_group
 from ecre_models.packing import places
@@ -62,21 +63,24 @@ class GraphAttention(nn.Module):
 class ClauseNetwork(Network):
     label_layer = "category"
 
-    def __init__(self, encoder: Encoder, marked_distance: int | None, category_count: int) -> None:
+    def __init__(self, encoder: Encoder, method: Method, category_count: int) -> None:
         super().__init__(encoder)
         self.clause_pooling = SpanPooling(encoder.width)
         self.query_pooling = SpanPooling(encoder.width)
         self.graph = GraphAttention(encoder.width, encoder.dropout.p)
         self.classifier = nn.Linear(2 * encoder.width, 1)
-        self.marked_distance = marked_distance
+        self.marked_distance = marked_distance = method.marked_distance
         if marked_distance is not None:
             # Mark 0 is for tokens that have no distance. The others run from before to after.
             self.marks = nn.Embedding(2 * marked_distance + 2, encoder.width)
             nn.init.normal_(self.marks.weight, std=0.02)
         self.category = nn.Linear(2 * encoder.width, category_count) if category_count else None
+        # With the classifier, this makes one linear layer over [query; emotion; cause].
+        is_one_turn = method.variant == "MRC-E2E"
+        self.as_cause = nn.Linear(encoder.width, 1, bias=False) if is_one_turn else None
 
     def forward(self, prompts: Sequence[ClausePrompt]) -> Tensor:
-        """Each prompt's logits: one for each clause, and in turn 2 one for each category."""
+        """Each prompt's logits, in the order that `ClausePrompt` gives."""
         # Each prompt is a row of spans: [CLS], the query, [SEP], and then its clauses. All indexes
         # are worked out on the host, since a GPU that picked by a mask would have to be waited for.
         rows = [[1, prompt.first_part - 2, 1, *prompt.clause_lengths] for prompt in prompts]
@@ -104,6 +108,9 @@ class ClauseNetwork(Network):
         joined = torch.cat([queries.unsqueeze(1).expand_as(mixed), mixed], dim=-1)
         logits: Tensor = self.classifier(joined).squeeze(-1)
         wanted = grid > 0
+        if self.as_cause is not None:
+            logits = logits.unsqueeze(-1) + self.as_cause(mixed).mT
+            wanted = wanted[:, :, None] & wanted[:, None, :]
         if self.category is not None:
             quoted = joined[tensor(range(len(prompts))), tensor(about)]
             logits = torch.cat([logits, self.category(quoted)], dim=-1)

@@ -1,40 +1,18 @@
-"""The three questions, and how one is put to the network."""
+"""The questions, and how one is put to the network."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple
+from typing import NamedTuple
 
-from pydantic import Field
-
+from ecre_models.emotion_cause.wording import CLAUSE, Kind
 from ecre_models.errors import InputError
 from ecre_models.packing import Prompt
-from ecre_models.settings import Settings
 from ecre_models.text.tokenizer import Tokenizer
 from ecre_models.text.windows import Pieces, Window
 
-CLAUSE = "{c}"
-_Template = Annotated[str, Field(pattern=r"\{c\}")]
-
-
-class Queries(Settings):
-    emotions: str = Field(pattern=r"\S")
-    causes_of: _Template
-    emotions_of: _Template
-
-
-ENGLISH = Queries(
-    emotions="Is it an emotion clause?",
-    causes_of="Is it a cause clause corresponding to {c}?",
-    emotions_of="Is it an emotion clause corresponding to {c}?",
-)
-CHINESE = Queries(
-    emotions="这是情感子句吗？",
-    causes_of="这是{c}对应的原因子句吗？",
-    emotions_of="这是{c}对应的情感子句吗？",
-)
-
 
 class Question(NamedTuple):
-    kind: Literal["emotions", "causes_of", "emotions_of"]
+    kind: Kind
     about: int | None = None
 
 
@@ -42,7 +20,8 @@ class Question(NamedTuple):
 class ClausePrompt(Prompt):
     """`[CLS] query [SEP] clause 1 ... clause n`, with one output for each clause.
 
-    In turn 2, one output for each category follows, for the quoted emotion.
+    In turn 2, one output for each category follows, for the quoted emotion. The pair query has
+    one output for each emotion and cause instead, row by row.
     """
 
     clause_lengths: list[int]
@@ -54,12 +33,17 @@ class Prompter:
     """Builds prompts from token ids, so that a document is tokenized once for all its turns."""
 
     def __init__(
-        self, queries: Queries, tokenizer: Tokenizer, max_tokens: int, category_count: int
+        self,
+        queries: Mapping[Kind, str],
+        tokenizer: Tokenizer,
+        max_tokens: int,
+        category_count: int,
     ) -> None:
         self._tokenizer = tokenizer
         self._category_count = category_count
+        self.kinds = list(queries)
         self._templates: dict[str, tuple[list[int], list[int]]] = {}
-        for kind, template in queries:
+        for kind, template in queries.items():
             before, _, after = template.partition(CLAUSE)
             self._templates[kind] = tokenizer.ids(before), tokenizer.ids(after)
         wording = max(len(before) + len(after) for before, after in self._templates.values())
@@ -81,10 +65,11 @@ class Prompter:
         about = question.about
         quote = [] if about is None else pieces.tokens(range(about, about + 1))
         query = [self._tokenizer.cls, *before, *quote, *after, self._tokenizer.sep]
+        outputs = len(window) ** 2 if question.kind == "pairs" else len(window)
         return ClausePrompt(
             token_ids=query + pieces.tokens(window),
             first_part=len(query),
-            outputs=len(window) + self._category_count * (question.kind == "causes_of"),
+            outputs=outputs + self._category_count * (question.kind == "causes_of"),
             clause_lengths=pieces.lengths(window),
             about=None if about is None else about - window.start,
             turn=question.kind,

@@ -1,17 +1,28 @@
 """MM-R's settings, and its recipes."""
 
-from typing import Any
+from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, model_validator
 
-from ecre_models.emotion_cause.queries import Queries
-from ecre_models.settings import Settings
+from ecre_models.emotion_cause.wording import Kind, Queries
+from ecre_models.settings import Settings, Share
 from ecre_models.text.clauses import Splitter
+
+Variant = Literal["MM-R", "MM-D", "MM", "MRC-E2E"]
+ASKS: dict[Variant, tuple[Kind, ...]] = {
+    "MM-R": ("emotions", "causes_of", "emotions_of"),
+    "MM-D": ("emotions", "causes_of", "causes", "emotions_of"),
+    "MM": ("emotions", "causes_of"),
+    "MRC-E2E": ("pairs",),
+}
 
 
 class Method(Settings):
+    variant: Variant = "MM-R"
     queries: Queries | None = None
-    """By default Chinese for Chinese data, and English for any other."""
+
+    threshold: Share | None = 0.5
+    """δ, which a pair's score has to be above. If null, the validation rows choose it."""
 
     rethink_penalty: float = Field(default=0.7, ge=0, le=1)
     """λ, the factor on the score of a pair that turn 3 does not confirm."""
@@ -31,6 +42,15 @@ class Method(Settings):
     training data has next to none of."""
 
     splitter: Splitter = Splitter()
+
+    @model_validator(mode="after")
+    def _has_the_turns(self) -> Self:
+        if self.variant == "MRC-E2E" and (self.categories or self.marked_distance is not None):
+            raise ValueError(
+                "MRC-E2E quotes no clause, so it can have no `categories` and no "
+                "`marked_distance`; use the paper recipe"
+            )
+        return self
 
 
 RECIPES: dict[str, dict[str, Any]] = {

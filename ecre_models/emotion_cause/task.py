@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ecre_models.emotion_cause.cascade import Asked, Pair, find_pairs
+from ecre_models.emotion_cause.cascade import YES, Asked, Cascade, Pair
 from ecre_models.emotion_cause.examples import examples_for, negatives_for
 from ecre_models.emotion_cause.labels import (
     check_index,
     gold_categories,
     gold_pairs,
+    score_by_kind,
     score_categories,
     score_pairs,
 )
-from ecre_models.emotion_cause.queries import CHINESE, ENGLISH, Prompter
-from ecre_models.emotion_cause.settings import RECIPES, Method
+from ecre_models.emotion_cause.queries import Prompter, Question
+from ecre_models.emotion_cause.settings import ASKS, RECIPES, Method
+from ecre_models.emotion_cause.wording import Queries
 from ecre_models.errors import InputError, Skipped
 from ecre_models.manifest import Manifest
-from ecre_models.metrics import Figure
+from ecre_models.metrics import Figure, Score
 from ecre_models.records import Document
 from ecre_models.task import Example, Finding, Infer, Task
 from ecre_models.text.languages import language_of, unused_marks
@@ -44,9 +46,9 @@ class EmotionCausePair(Finding):
     cause_start: int | None
     cause_end: int | None
     category: str | None
-    emotion_probability: float
-    cause_probability: float
-    rethink_probability: float
+    emotion_probability: float | None
+    cause_probability: float | None
+    rethink_probability: float | None
     score: float
 
 
@@ -73,11 +75,13 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
     method_type = Method
     finding_type = EmotionCausePair
     recipes = RECIPES
-    thresholds = (0.5,)
 
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         super().__init__(manifest, tokenizer)
-        queries = self.method.queries or ENGLISH
+        written = self.method.queries or Queries().written("en")
+        queries = {kind: getattr(written, kind) for kind in ASKS[self.method.variant]}
+        fixed = self.method.threshold
+        self.thresholds = [p / 100 for p in range(10, 91)] if fixed is None else [fixed]
         self.prompter = Prompter(queries, tokenizer, manifest.max_tokens, len(manifest.labels))
         self._unread = dict.fromkeys(map(ord, self.method.unread_marks or ""), " ")
 
@@ -87,13 +91,21 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
     ) -> tuple[Method, list[str]]:
         if not any(document.pairs for document in documents):
             raise InputError("every row's `pairs` is empty; add rows that hold an emotion")
-        queries = method.queries or (CHINESE if language_of(documents) == "zh" else ENGLISH)
+        queries = (method.queries or Queries()).written(language_of(documents))
         unread = unused_marks(documents) if method.unread_marks is None else method.unread_marks
         counts = Counter(p.category for d in documents for p in d.pairs or [] if p.category)
         counts.update(dict.fromkeys(known, 0))
         labels = sorted(counts, key=lambda label: (-counts[label], label))
         fitted = method.model_copy(update={"queries": queries, "unread_marks": unread})
         return fitted, labels if method.categories else []
+
+    @property
+    def poses(self) -> Mapping[str, Callable[[Document], Document]]:
+        def given(document: Document) -> Document:
+            gold = gold_pairs(document, clauses_of(document, self.method.splitter))
+            return document.model_copy(update={"emotions": sorted({e for e, _ in gold})})
+
+        return {"given": given}
 
     def passage(self, document: Document) -> Passage:
         clauses = clauses_of(document, self.method.splitter)
@@ -110,7 +122,7 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
     def network(self, encoder: Encoder) -> Network:
         from ecre_models.emotion_cause.network import ClauseNetwork
 
-        return ClauseNetwork(encoder, self.method.marked_distance, len(self.manifest.labels))
+        return ClauseNetwork(encoder, self.method, len(self.manifest.labels))
 
     def examples(self, document: Document) -> list[Example]:
         passage, clauses = self.passage(document), clauses_of(document, self.method.splitter)
@@ -128,12 +140,19 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
         self, passages: Sequence[Passage], infer: Infer, threshold: float
     ) -> list[list[EmotionCausePair]]:
         categories: dict[tuple[int, int | None], str] = {}
-        pairs = find_pairs(
-            [passage.known_emotions for passage in passages],
-            partial(self._ask, passages, infer, categories),
-            self.method.rethink_penalty,
-            threshold,
-        )
+        # A chosen δ can be under 0.5, and then decides alone.
+        yes = max(threshold, self.thresholds[0]) if self.method.threshold is None else YES
+        cascade = Cascade(partial(self._ask, passages, infer, categories), threshold, yes)
+        known = [passage.known_emotions for passage in passages]
+        match self.method.variant:
+            case "MM-R":
+                pairs = cascade.rethought(known, self.method.rethink_penalty)
+            case "MM-D":
+                pairs = cascade.both_ways(known)
+            case "MM":
+                pairs = cascade.forward(known)
+            case "MRC-E2E":
+                pairs = list(self._in_one_turn(passages, infer, threshold))
         # Two clauses that were cut into pieces make one pair, with their pieces' best score.
         best: list[dict[tuple[int, int], EmotionCausePair]] = [{} for _ in passages]
         for pair in sorted(pairs, key=lambda pair: pair.score):
@@ -145,11 +164,30 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
     def score(self, document: Document, findings: Sequence[EmotionCausePair]) -> list[Figure]:
         clauses = clauses_of(document, self.method.splitter)
         found = {(finding.emotion_index, finding.cause_index) for finding in findings}
-        figures = score_pairs(found, gold_pairs(document, clauses), len(clauses))
+        gold = gold_pairs(document, clauses)
+        figures = score_pairs(found, gold, len(clauses))
         if labels := self.manifest.labels:
             named = {finding.emotion_index: finding.category for finding in findings}
             figures.append(score_categories(named, gold_categories(document, clauses), labels[0]))
-        return figures
+        return figures + score_by_kind(found, gold)
+
+    def coverage(self, document: Document, findings: Sequence[EmotionCausePair]) -> Score:
+        return self.score(document, findings)[0].model
+
+    def _in_one_turn(
+        self, passages: Sequence[Passage], infer: Infer, threshold: float
+    ) -> Iterator[Pair]:
+        """Each emotion is judged in one window, against all the clauses there."""
+        question, prompter = Question("pairs"), self.prompter
+        views = [
+            (d, w) for d, p in enumerate(passages) for w in prompter.windows(p.pieces, question)
+        ]
+        prompts = [prompter.prompt(passages[d].pieces, question, w.pieces) for d, w in views]
+        for (document, (pieces, core)), answer in zip(views, infer(prompts), strict=True):
+            scores, known = answer.reshape(len(pieces), -1), passages[document].known_emotions
+            for row, column in zip(*(scores > threshold).nonzero(), strict=True):
+                if (emotion := pieces[row]) in core and (known is None or emotion in known):
+                    yield Pair(document, emotion, pieces[column], scores.item(row, column))
 
     def _ask(
         self,

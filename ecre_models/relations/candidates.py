@@ -10,15 +10,16 @@ from ecre_models.records import Document, EntityPair
 from ecre_models.text.segments import Segment, turns_of
 
 MAX_PAIRS = 50_000
+MAX_ENTITIES = 5_000
 
 
 def candidates(document: Document, turns: Sequence[Segment]) -> list[EntityPair]:
     """The row's `entity_pairs`, or else every ordered pair of its speakers and `entities`."""
     if document.entity_pairs is not None:
-        _check_count(len(document.entity_pairs))
+        check_pair_count(len(document.entity_pairs))
         return list(dict.fromkeys(document.entity_pairs))
     names = _names(turns, document.entities or [])
-    _check_count(len(names) * (len(names) - 1))
+    check_pair_count(len(names) * (len(names) - 1))
     return [EntityPair(subject=first, object=second) for first, second in permutations(names, 2)]
 
 
@@ -50,11 +51,19 @@ def _names(turns: Sequence[Segment], entities: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*speakers, *entities]))
 
 
-def _check_count(pairs: int) -> None:
+def check_pair_count(pairs: int) -> None:
     if pairs > MAX_PAIRS:
         raise Rejected(
             f"{pairs:,} pairs is over the limit of {MAX_PAIRS:,}; split the document, "
             "or list fewer pairs in `entity_pairs`"
+        )
+
+
+def check_entity_count(names: int) -> None:
+    if names > MAX_ENTITIES:
+        raise Rejected(
+            f"{names:,} entities is over the limit of {MAX_ENTITIES:,}; "
+            "split the document, or list fewer"
         )
 
 

@@ -29,13 +29,22 @@ def decode(probabilities: Sequence[float], threshold: float) -> list[int]:
     return [label for label in chosen if probabilities[label] > threshold]
 
 
+def likelier_way(relations: Sequence[Relation]) -> list[Relation]:
+    """Of findings about the same two mentions, the one with the highest score."""
+    best: dict[frozenset[object], Relation] = {}
+    for r in sorted(relations, key=lambda relation: relation.score):
+        best[frozenset({(r.subject, r.subject_start), (r.object, r.object_start)})] = r
+    kept = set(map(id, best.values()))
+    return [relation for relation in relations if id(relation) in kept]
+
+
 def relations_of(
     verdicts: Sequence[Verdict], labels: Sequence[str], threshold: float
 ) -> list[Relation]:
     """One pair's relations. Each label gets its highest probability, and that window's places."""
     best = [max(column) for column in zip(*(v.probabilities for v in verdicts), strict=True)]
     relations = []
-    for label in decode(best, threshold):
+    for label in decode(best[: len(labels)], threshold):
         verdict = next(v for v in verdicts if v.probabilities[label] == best[label])
         fields: dict[str, object] = {"relation": labels[label], "score": best[label]}
         for role, place in {"subject": verdict.subject, "object": verdict.object}.items():

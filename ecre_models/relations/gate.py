@@ -3,16 +3,18 @@
 import torch
 from torch import Tensor, nn
 
+from ecre_models.relations.settings import Method
+
 
 class RefinementGate(nn.Module):
     """Classifies [text; pair], first refining the text's vector for pairs that it is unsure of."""
 
-    def __init__(self, width: int, label_count: int, confidence: float, tries: int) -> None:
+    def __init__(self, width: int, label_count: int, method: Method) -> None:
         super().__init__()
+        self.confidence, self.is_exclusive = method.gate_confidence, method.sentences
+        self.tries = 0 if method.sentences else method.gate_tries
         self.classifier = nn.Linear(2 * width, label_count)
-        self.refine = nn.Linear(width, width).requires_grad_(tries > 0)
-        self.confidence = confidence
-        self.tries = tries
+        self.refine = nn.Linear(width, width).requires_grad_(self.tries > 0)
         # Start from "about one label a pair", so that the first steps are not spent on that.
         nn.init.constant_(self.classifier.bias, -torch.tensor(label_count + 1.0).log().item())
 
@@ -24,4 +26,10 @@ class RefinementGate(nn.Module):
             unsure = logits.amax(-1, keepdim=True).sigmoid() <= self.confidence
             text = text + unsure * step
             logits = self.classifier(torch.cat([text, pair], dim=-1))
-        return logits
+        return _log_odds(logits) if self.is_exclusive else logits
+
+
+def _log_odds(logits: Tensor) -> Tensor:
+    """Numbers whose sigmoids are the softmax of these."""
+    logs = logits.log_softmax(-1)
+    return logs - logs.clamp(max=-1e-7).expm1().neg().log()

@@ -10,10 +10,7 @@ import regex
 from ecre_models.errors import Rejected
 from ecre_models.records import Span
 from ecre_models.text.segments import Segment
-
-# A letter or digit of a script that puts spaces between words.
-_SPACED = r"[^\W_\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]"
-_INSIDE_WORD = regex.compile(rf"(?<={_SPACED}){_SPACED}")
+from ecre_models.text.tokenizer import INSIDE_WORD
 
 
 class Mention(NamedTuple):
@@ -48,7 +45,7 @@ class MentionFinder:
             spans = [
                 match.span()
                 for match in regex.finditer(pattern, self._text)
-                if not any(_INSIDE_WORD.match(self._text, edge) for edge in match.span())
+                if not any(INSIDE_WORD.match(self._text, edge) for edge in match.span())
             ]
             if spans:
                 return [self._mention(*span) for span in spans]

@@ -40,6 +40,10 @@ class Reader(ABC, Generic[P]):
     @abstractmethod
     def passage(self, document: Document) -> P: ...
 
+    def is_listed(self, passage: P) -> bool:
+        """Whether the row chose its pairs, though the model has learned from every pair."""
+        return False
+
     def caveat(self, passage: P) -> str | None:
         return None
 

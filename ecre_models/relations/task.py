@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ecre_models.errors import InputError
@@ -12,10 +12,12 @@ from ecre_models.metrics import Figure, Score
 from ecre_models.records import Document
 from ecre_models.relations.brs.reader import SequenceReader
 from ecre_models.relations.candidates import POSES, named_pairs
-from ecre_models.relations.decoding import Relation, relations_of
-from ecre_models.relations.labels import gold_triples, inverses_in
+from ecre_models.relations.decoding import Relation, likelier_way, relations_of
+from ecre_models.relations.labels import NO_RELATION, gold_triples, inverses_in, is_one_way
+from ecre_models.relations.measures import conversational, macro
 from ecre_models.relations.reader import Reader, Verdict
 from ecre_models.relations.scenes.reader import SceneReader
+from ecre_models.relations.sentences import SentenceReader
 from ecre_models.relations.settings import RECIPES, Method
 from ecre_models.task import Example, Infer, Task
 from ecre_models.text.tokenizer import Tokenizer
@@ -33,7 +35,7 @@ class Relations(Task[Method, Any, Relation]):
     method_type = Method
     finding_type = Relation
     recipes = RECIPES
-    poses = POSES
+    measures = {"macro": macro, "f1c": conversational}
 
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         super().__init__(manifest, tokenizer)
@@ -42,6 +44,9 @@ class Relations(Task[Method, Any, Relation]):
         self.reader: Reader[Any] = (SceneReader if finds else SequenceReader)(
             self.method, manifest, tokenizer
         )
+        self._labels = manifest.labels
+        if self.method.sentences:
+            self.reader, self._labels = SentenceReader(self.reader), manifest.labels[:-1]
 
     @classmethod
     def fit(
@@ -50,6 +55,8 @@ class Relations(Task[Method, Any, Relation]):
         counts = Counter(label for document in documents for *_, label in gold_triples(document))
         if not counts:
             raise InputError("no row's `relations` has a label; add rows that hold a relation")
+        if method.sentences and NO_RELATION in counts:
+            raise InputError(f"a pair has the label {NO_RELATION!r}; give it no label instead")
         counts.update(dict.fromkeys(known, 0))
         given = {*method.inverses, *method.inverses.values()}
         if unknown := sorted(given - counts.keys()):
@@ -58,7 +65,19 @@ class Relations(Task[Method, Any, Relation]):
             back = {inverse: label for label, inverse in method.inverses.items()}
             inverses = inverses_in(documents) | back | method.inverses
             method = method.model_copy(update={"inverses": inverses})
-        return method, sorted(counts, key=lambda label: (-counts[label], label))
+        labels = sorted(counts, key=lambda label: (-counts[label], label))
+        if method.sentences:
+            labels = [*(label for label in labels if label != NO_RELATION), NO_RELATION]
+            if method.one_way is None:
+                method = method.model_copy(update={"one_way": is_one_way(documents)})
+        return method, labels
+
+    @property
+    def poses(self) -> Mapping[str, Callable[[Document], Document]]:
+        return POSES
+
+    def kind_of(self, passage: Any) -> str | None:
+        return "given" if self.reader.is_listed(passage) else None
 
     def passage(self, document: Document) -> Any:
         return self.reader.passage(document)
@@ -83,8 +102,8 @@ class Relations(Task[Method, Any, Relation]):
             seen[verdict.passage, verdict.pair].append(verdict)
         found: list[list[Relation]] = [[] for _ in passages]
         for passage, pair in sorted(seen):
-            found[passage] += relations_of(seen[passage, pair], self.manifest.labels, threshold)
-        return found
+            found[passage] += relations_of(seen[passage, pair], self._labels, threshold)
+        return list(map(likelier_way, found)) if self.method.one_way else found
 
     def score(self, document: Document, findings: Sequence[Relation]) -> list[Figure]:
         gold, commonest = gold_triples(document), self.manifest.labels[0]
@@ -95,4 +114,7 @@ class Relations(Task[Method, Any, Relation]):
 
     def coverage(self, document: Document, findings: Sequence[Relation]) -> Score:
         related = {(subject, other) for subject, other, _ in gold_triples(document)}
-        return Score.of({(finding.subject, finding.object) for finding in findings}, related)
+        judged = {(finding.subject, finding.object) for finding in findings}
+        if self.method.one_way:
+            judged |= {(other, subject) for subject, other in judged}
+        return Score.of(judged, related)

@@ -1,4 +1,4 @@
-"""Cut Chinese or English prose into clauses, at punctuation."""
+"""Cut Chinese or English prose into clauses or sentences, at punctuation."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -21,6 +21,8 @@ _URL = r"(?:https?://|www\.)[!-~]*[A-Za-z0-9/=_]"
 _EDGE = r"""\s"“”„«»「」『』\p{Cf}"""
 _TRIMMED = regex.compile(rf"[^{_EDGE}'‘’](?:.*[^{_EDGE}])?", regex.DOTALL)
 _SAYS_SOMETHING = regex.compile(r"[^\p{P}\s]")
+_END = regex.compile("[。！？.!?]")
+_STRIPPED = regex.compile(r"[^\s\p{Cf}](?:.*[^\s\p{Cf}])?", regex.DOTALL)
 _HAN = regex.compile(r"\p{Han}")
 _LINE = regex.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 # Where to cut a stretch with no punctuation, best first.
@@ -69,6 +71,15 @@ class Splitter(Settings):
                     yield from self._shortened(text, cut, stop)
                     return
         yield start, stop
+
+
+def sentence_spans(text: str) -> list[Span]:
+    """Each sentence, with its punctuation. They leave out nothing but the space between them."""
+    marks = [
+        mark.end() for mark in _boundary("。！？", ".!?").finditer(text) if _END.match(mark[0])
+    ]
+    cuts = sorted({0, *marks, *(end for end, _ in _line_ends(text)), len(text)})
+    return [found.span() for part in pairwise(cuts) if (found := _STRIPPED.search(text, *part))]
 
 
 @cache

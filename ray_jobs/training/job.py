@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -21,6 +22,7 @@ from ray_jobs.training.loop import Assignment
 from ray_jobs.training.settings import TrainSettings, train_settings
 from ray_jobs.training.start import starting_model
 from ray_jobs.training.teaching import Teacher
+from ray_jobs.training.validation import trials
 from ray_jobs.training.workspace import Progress, Workspace
 
 log = logging.getLogger(__name__)
@@ -50,6 +52,8 @@ class Trained:
     hash: str
     f1: float
     epoch: int
+    epoch_seconds: float
+    """Of a whole epoch's steps, without validation and checkpoints."""
 
     def __str__(self) -> str:
         return (
@@ -87,17 +91,14 @@ def train(
 
     start = starting_model(task, training, origin, settings, is_teacher=is_taught)
     examples = [e for e in training.prepare(start.task.examples) if not isinstance(e, Skipped)]
-    validation = validation.posed(start.task.for_validation)
-    held_out = list(zip(validation.documents, validation.passages(start.task), strict=True))
-    if not any(start.task.score(document, [])[0].model.gold for document, _ in held_out):
-        raise InputError(f"{valid_data} has no positive label, so F1 cannot choose a checkpoint")
+    held_out = trials(start.task, validation)
     layers = start.network.encoder.config.num_hidden_layers
     facts = {
         "Encoder": f"{identity['starting model']}, {layers} layers",
         "Recipe": options.recipe,
         "Training settings": str(settings.training),
         "Training data": f"{train_data.name}, {len(examples)} rows",
-        "Validation data": f"{valid_data.name}, {len(held_out)} rows",
+        "Validation data": f"{valid_data.name}, {len(validation.documents)} rows",
     }
     if teacher:
         facts["Teacher"] = f"ecre model {teacher.hash}, {len(teacher.passages)} unlabelled rows"
@@ -125,7 +126,8 @@ def train(
                 _keep_only_a_checkpoint(workspace)
                 raise
     workspace.delete()
-    return Trained(model, open_model(model).hash, done.best_f1, done.best_epoch)
+    pace = done.seconds / done.step * math.ceil(len(examples) / settings.training.batch_size)
+    return Trained(model, open_model(model).hash, done.best_f1, done.best_epoch, pace)
 
 
 def _check_destination(model: Location, overwrite: bool, was_publishing: bool) -> None:

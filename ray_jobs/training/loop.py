@@ -14,13 +14,12 @@ from torch import distributed
 
 from ecre_models.card import model_card
 from ecre_models.checkpoint import CARD
-from ecre_models.evaluation import best_threshold, sweep
 from ecre_models.extractor import Extractor
-from ecre_models.metrics import Score
 from ecre_models.settings import TrainingSettings
 from ray_jobs.storage import open_model
 from ray_jobs.training.optimizer import Stepper
 from ray_jobs.training.reports import Report
+from ray_jobs.training.validation import Tuned, validate
 from ray_jobs.training.workspace import Progress, Workspace
 from ray_jobs.workers import Workers
 
@@ -62,6 +61,7 @@ class _Worker:
         self._stored = workspace.progress()
         if self._stored.step:
             self._stepper.restore(workspace.state(self._stored).read())
+            self._stepper.seconds = self._stored.seconds
             self._report(f"Resuming after step {self._stored.step} of {self._steps}")
         self._first_step = self._stepper.taken
         self._started = self._spoken = self._saved = time.monotonic()
@@ -71,10 +71,11 @@ class _Worker:
         while not self._stored.is_finished:
             epoch = self._stored.epoch
             self._train(epoch)
-            threshold, score = _validate(self._extractor)
+            tuned = validate(self._extractor, _batches("valid", _VALIDATION_BATCH))
+            threshold, score = tuned[None]
             progress = after_epoch(self._stored, score.f1, settings)
             is_best = self._is_leader and progress.best_epoch == epoch
-            self._save(progress, self._model(epoch, threshold, score) if is_best else None)
+            self._save(progress, self._model(epoch, tuned) if is_best else None)
             line = f"epoch {epoch}: validation F1 {score.f1:.2f}, at threshold {threshold:g}"
             self._report(f"{line}; found {score.correct} of {score.gold} labels", f1=score.f1)
             ray.train.report({"epoch": epoch, "f1": score.f1})
@@ -99,14 +100,17 @@ class _Worker:
                 self._report_pace(aloud=is_due)
 
     def _save(self, progress: Progress, best: dict[str, bytes] | None = None) -> None:
-        progress = progress.model_copy(update={"step": self._stepper.taken})
+        done = {"step": self._stepper.taken, "seconds": self._stepper.seconds}
+        progress = progress.model_copy(update=done)
         if self._is_leader:
             self._assignment.workspace.advance(self._stored, progress, self._stepper.state(), best)
         self._stored, self._saved = progress, time.monotonic()
 
-    def _model(self, epoch: int, threshold: float, score: Score) -> dict[str, bytes]:
-        extractor, task = self._extractor, self._extractor.task
-        task.manifest = task.manifest.model_copy(update={"threshold": threshold})
+    def _model(self, epoch: int, tuned: Tuned) -> dict[str, bytes]:
+        extractor, task, (threshold, score) = self._extractor, self._extractor.task, tuned[None]
+        others = {kind: own for kind, (own, _) in tuned.items() if kind}
+        chosen = {"threshold": threshold, "thresholds": others}
+        task.manifest = task.manifest.model_copy(update=chosen)
         result = f"precision {score.precision:.2f}, recall {score.recall:.2f}, F1 {score.f1:.2f}"
         facts = {"Hardware": str(extractor.hardware), f"Validation, epoch {epoch}": result}
         card = model_card(task.manifest, self._assignment.facts | facts)
@@ -136,18 +140,3 @@ def _batches(
         local_shuffle_seed=seed,
     ):
         yield [pickle.loads(item) for item in batch["item"].to_pylist()]
-
-
-def _validate(extractor: Extractor) -> tuple[float, Score]:
-    """The best threshold and its score, with each row counted once over all the workers."""
-    task, rank, world = extractor.task, distributed.get_rank(), distributed.get_world_size()
-    extractor.network.eval()
-    documents, findings = [], []
-    for batch in _batches("valid", _VALIDATION_BATCH):
-        mine = batch[rank::world]
-        documents += [document for document, _ in mine]
-        results = extractor.run([passage for _, passage in mine], threshold=task.thresholds[0])
-        findings += [result.findings for result in results]
-    shares: list[list[Score]] = [[] for _ in range(world)]
-    distributed.all_gather_object(shares, sweep(task, documents, findings))
-    return best_threshold(task, [sum(scores, Score()) for scores in zip(*shares, strict=True)])

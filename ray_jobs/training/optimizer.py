@@ -36,7 +36,7 @@ class Stepper:
         self._seed = settings.seed
         self._loss = torch.zeros((), device=self._hardware.device)
         self.taken = self._recent_steps = self._recent_tokens = 0
-        self._recent_seconds = 0.0
+        self.seconds = self._recent_seconds = 0.0
 
     def step(self, documents: Sequence[Sequence[Example]]) -> None:
         """Every worker gets all the documents, and the gradient is the same for any number."""
@@ -65,7 +65,8 @@ class Stepper:
         self.taken += 1
         self._recent_steps += 1
         self._recent_tokens += sum(len(example.prompt.token_ids) for example in examples)
-        self._recent_seconds += time.perf_counter() - started
+        self._recent_seconds += (seconds := time.perf_counter() - started)
+        self.seconds += seconds
 
     def pace(self) -> tuple[float, float]:
         """Since the last call: this worker's loss for a document, and all their tokens a second."""

@@ -52,8 +52,11 @@ def train_settings(
             "int8, fp8, `compute.compile` and `compute.replicas_per_gpu` are not for training; "
             "leave them out"
         )
-    if init and settings.encoder.name:
-        raise InputError(f"{option} brings its own encoder; leave out --encoder and `encoder.name`")
+    if init and (settings.encoder.name or settings.encoder.tokenizer):
+        raise InputError(
+            f"{option} brings its own encoder; leave out --encoder, `encoder.name` and "
+            "`encoder.tokenizer`"
+        )
     if init and settings.encoder.layers and not is_teacher:
         raise InputError("--init keeps every layer; leave out `encoder.layers`, or use --teacher")
     if is_teacher and (settings.method.model_dump(), settings.encoder.max_tokens) != (own, window):

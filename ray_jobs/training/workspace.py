@@ -24,6 +24,9 @@ class Progress(Settings):
     """A digest of each thing that the result depends on."""
 
     step: int = 0
+    seconds: float = 0.0
+    """That those steps took."""
+
     epoch: int = 1
     """The one that is under way."""
 

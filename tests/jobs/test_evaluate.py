@@ -33,6 +33,21 @@ def test_found_scores_what_a_row_with_only_text_does(ecre, relation_model, tmp_p
     assert found == plain
 
 
+def test_listed_pairs_have_a_threshold_of_their_own(ecre, encoder, tmp_path):
+    model = tiny.talkative("relations", encoder)
+    chosen = {"threshold": 1, "thresholds": {"given": 0}}
+    model.task.manifest = model.task.manifest.model_copy(update=chosen)
+    row = tiny.labelled("relations", 1)[0]
+    listed = row | {"entity_pairs": [{"subject": "Guest", "object": "Host"}]}
+    assert [bool(result.findings) for result in model.extract([row, listed])] == [False, True]
+
+    command = ["evaluate", tiny.save(model, tmp_path / "model"), "--json", *FP32]
+    command.append(tiny.write(tmp_path / "data.jsonl", [listed]))
+    for options, finds in [([], True), (["--candidates", "entities"], False)]:
+        scores = json.loads(ecre(*command, *options).out)["scores"]
+        assert bool(scores["relations"]["predicted"]) == finds
+
+
 def test_other_candidates_are_refused(ecre, relation_model, emotion_model, data):
     result = ecre("evaluate", relation_model, data, "--candidates", "all")
     assert (result.code, "choose from given, entities, found" in result.err) == (2, True)

@@ -5,11 +5,13 @@ import json
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from types import SimpleNamespace
 
 import pyarrow.parquet as pq
 import pytest
 
 from ray_jobs.datasets import repository
+from ray_jobs.datasets.benchmark import Choice
 from ray_jobs.datasets.dialogre import DIALOGRE_EN
 from ray_jobs.datasets.prepare import BENCHMARKS
 from tests import tiny
@@ -52,7 +54,7 @@ def served(tmp_path, monkeypatch):
     source = DIALOGRE_EN.repository
     root = tmp_path / "www" / source.name / source.commit
     pins = []
-    for path in [path for paths in DIALOGRE_EN.files(None, None).values() for path in paths]:
+    for path in [f"data_v2/en/data/{name}.json" for name in ("train", "dev", "test")]:
         put(root / path, [DIALOGUE])
         pins.append(f"{hashlib.sha256((root / path).read_bytes()).hexdigest()}  {path}")
     monkeypatch.setattr(repository.Repository, "pins", lambda self: pins)
@@ -113,7 +115,80 @@ def test_a_changed_or_missing_download_writes_nothing(ecre, served, tmp_path):
 
 
 def test_every_file_that_can_be_asked_for_is_pinned():
-    choices = {"ecpe": [(1, None), (None, 1), (None, 2)], "dialogre-en": [(None, None)]}
+    asked = set()
     for name, benchmark in BENCHMARKS.items():
-        asked = {p for c in choices[name] for paths in benchmark.files(*c).values() for p in paths}
-        assert asked == {pin.split()[1] for pin in benchmark.repository.pins()}
+        source = SimpleNamespace(
+            rows=lambda path, _, r=benchmark.repository: [asked.add((r, path))]
+        )
+        choices = (
+            [Choice(fold=1), Choice(split=1), Choice(split=2)] if name == "ecpe" else [Choice()]
+        )
+        for choice in choices if benchmark.repository else []:
+            benchmark.parts(source, choice)
+    assert asked == {(r, pin.split()[1]) for r, _ in asked for pin in r.pins()}
+
+
+def test_ecf_keeps_a_conversation_with_no_pair(ecre, tmp_path):
+    turns = "1 | Host | neutral | It rains . | 0:01\n2 | Guest | joy | Good ! | 0:02\n"
+    (tmp_path / "data").mkdir()
+    for name in ("train", "dev", "test"):
+        (tmp_path / f"data/{name}.txt").write_text(f"7 2\n(2,1),(2,2)\n{turns}9 2\n\n{turns}")
+    result = ecre("prepare", "ecf", tmp_path / "out", "--from", tmp_path)
+    assert (result.code, "Wang et al." in result.err, "GPL-3.0" in result.err) == (0, True, True)
+    first, second = read(tmp_path / "out")[0]
+    assert first["turns"][1] == {"speaker": "Guest", "text": "Good !"}
+    assert first["pairs"] == [{"emotion": 1, "cause": n, "category": "joy"} for n in (0, 1)]
+    assert (second["id"], second["pairs"]) == ("9", [])
+
+    (tmp_path / "data/test.txt").write_text(f"7 3\n(2,1)\n{turns}")
+    result = ecre("prepare", "ecf", tmp_path / "cut", "--from", tmp_path)
+    assert (result.code, "test.txt is not in the benchmark's format" in result.err) == (2, True)
+
+
+def test_semeval_has_its_direction_in_the_subject(ecre, tmp_path):
+    labels = ["Cause-Effect(e2,e1)", "Cause-Effect(e1,e2)", *["Other"] * 8]
+    sentence = '"The <e1>smoke</e1> of a "<e2>fire</e2>"."'
+    content = "".join(f"{n}\t{sentence}\r\n{x}\r\nComment:\r\n\r\n" for n, x in enumerate(labels))
+    for pin in BENCHMARKS["semeval2010"].repository.pins():
+        (file := tmp_path / pin.split()[1]).parent.mkdir(parents=True)
+        file.write_bytes(content.encode())
+    assert ecre("prepare", "semeval2010", tmp_path / "out", "--from", tmp_path).code == 0
+    train, valid, test = read(tmp_path / "out")
+    assert (len(train), [row["id"] for row in valid], len(test)) == (9, ["9"], 10)
+    assert train[0]["text"] == 'The smoke of a "fire".'
+    assert [pair["subject"] for pair in train[0]["entity_pairs"]] == ["smoke", "fire"]
+    found = [(r["subject"], r["subject_start"], r["labels"]) for t in train for r in t["relations"]]
+    assert found[:3] == [
+        ("fire", 16, ["Cause-Effect"]),
+        ("smoke", 4, ["Cause-Effect"]),
+        ("smoke", 4, []),
+    ]
+
+
+def test_tacred_comes_from_a_copy_and_takes_revisits_labels(ecre, tmp_path):
+    row = {
+        "id": "a",
+        "relation": "no_relation",
+        "token": ["The", "mill", "-LRB-", "Leeds", "-RRB-"],
+    }
+    row |= {"subj_start": 0, "subj_end": 1, "obj_start": 3, "obj_end": 3}
+    for name in ("train", "dev", "test"):
+        put(tmp_path / f"ldc/data/json/{name}.json", [row])
+        put(tmp_path / f"tacrev/patch/{name}_patch.json", [{"id": "a", "relation": "org:city"}])
+    result = ecre("prepare", "tacred", tmp_path / "out")
+    assert (result.code, "licensed" in result.err) == (2, True)
+
+    options = ["--from", tmp_path / "ldc", "--revisit", tmp_path / "tacrev"]
+    assert ecre("prepare", "tacred", tmp_path / "out", *options).code == 0
+    [train], _, [test] = read(tmp_path / "out")
+    [label] = test["relations"]
+    assert (test["text"], label["subject"], label["object"]) == (
+        "The mill ( Leeds )",
+        "The mill",
+        "Leeds",
+    )
+    assert (train["relations"][0]["labels"], label["labels"]) == ([], ["org:city"])
+
+    put(tmp_path / "tacrev/patch/dev_patch.json", [{"id": "b", "relation": "org:city"}])
+    assert "lacks 1 of the rows" in ecre("prepare", "tacred", tmp_path / "other", *options).err
+    assert "ecpe has no --revisit" in ecre("prepare", "ecpe", tmp_path / "other", *options).err

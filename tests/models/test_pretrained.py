@@ -47,6 +47,6 @@ def test_other_unusable_encoders_are_refused(encoder, tmp_path):
     with pytest.raises(InputError, match="cannot load the encoder"):
         tiny.untrained_model("relations", tmp_path)
     config = shutil.copytree(encoder, tmp_path / "other") / "config.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"model_type": "roberta"}))
-    with pytest.raises(InputError, match="is a roberta model"):
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"model_type": "distilbert"}))
+    with pytest.raises(InputError, match="is a distilbert model; choose a BERT, RoBERTa"):
         tiny.untrained_model("relations", config.parent)

@@ -19,8 +19,9 @@ class PairNetwork(Network):
     def __init__(self, encoder: Encoder, label_count: int, method: Method) -> None:
         super().__init__(encoder)
         width = encoder.width
-        self.gate = RefinementGate(width, label_count, method.gate_confidence, method.gate_tries)
+        self.gate = RefinementGate(width, label_count, method)
         self.mentions = nn.Linear(3 * width, width) if method.pool_mentions else None
+        self.vectors = method.vectors
 
     def forward(self, prompts: Sequence[PairPrompt]) -> Tensor:
         """A logit for each label of each pair of each prompt, [pairs * labels]."""
@@ -36,7 +37,7 @@ class PairNetwork(Network):
             subjects, objects = self._means(tokens, mentions).unflatten(0, (-1, 2)).unbind(1)
             joined = torch.cat([subjects, objects, subjects * objects], dim=-1)
             pair = pair + nn.functional.gelu(self.mentions(joined))
-        logits: Tensor = self.gate(text, pair)
+        logits: Tensor = self.gate(text * (self.vectors != "pair"), pair * (self.vectors != "text"))
         return logits.flatten()
 
     def _means(self, tokens: Tensor, groups: list[list[int]]) -> Tensor:

@@ -7,9 +7,13 @@ from dataclasses import dataclass
 from ecre_models.errors import Rejected
 from ecre_models.packing import Prompt
 from ecre_models.relations.mentions import Mention
+from ecre_models.relations.settings import Method
 from ecre_models.relations.views import Speaker, View, views_of
 from ecre_models.text.tokenizer import Tokenizer
 from ecre_models.text.windows import Pieces
+
+_MARKERS = {"BRS-v2": 0, "BRS": 1, "SEP": 1, "BRS-v3": 2}
+"""Which is a pair's own: the token before its subject, between the two, or after its object."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -47,7 +51,11 @@ class PairPrompt(Prompt):
 
 
 class Prompter:
-    def __init__(self, tokenizer: Tokenizer, max_tokens: int, label_count: int) -> None:
+    def __init__(
+        self, method: Method, tokenizer: Tokenizer, max_tokens: int, label_count: int
+    ) -> None:
+        self._layout = method.layout
+        self._most_pairs = 1 if method.sentences else method.pairs_in_a_pass
         self._tokenizer = tokenizer
         self._max_tokens = max_tokens
         self._label_count = label_count
@@ -67,7 +75,7 @@ class Prompter:
         return [
             self._prompt(pieces, view, pairs, group)
             for view, members in zip(views, _assign(pairs, views), strict=True)
-            for group in _fill(pairs, members, room - sum(map(len, view)))
+            for group in _fill(pairs, members, room - sum(map(len, view)), self._most_pairs)
         ]
 
     def _prompt(
@@ -79,8 +87,8 @@ class Prompter:
         token_ids = [cls, *(pieces.token_ids[token] for token in shown), sep]
         first_part, markers, mentions = len(token_ids), [], []
         for index in group:
-            markers.append(len(token_ids) + len(pairs[index][0].token_ids))
-            for argument, closer in zip(pairs[index], (cls, sep), strict=True):
+            separators = [len(token_ids) - 1]
+            for argument in pairs[index]:
                 in_text = [
                     position_of[token]
                     for mention in argument.within(view)
@@ -90,7 +98,10 @@ class Prompter:
                 # An argument that this stretch of text does not name is known by its name alone.
                 in_pair = range(len(token_ids), len(token_ids) + len(argument.token_ids) + 1)
                 mentions.append(in_text or list(in_pair))
-                token_ids += [*argument.token_ids, closer]
+                token_ids += [*argument.token_ids, sep]
+                separators.append(len(token_ids) - 1)
+            markers.append(separators[_MARKERS[self._layout]])
+            token_ids[markers[-1]] = sep if self._layout == "SEP" else cls
         outputs = len(group) * self._label_count
         return PairPrompt(token_ids, first_part, outputs, group, markers, mentions, view)
 
@@ -114,12 +125,14 @@ def _assign(pairs: Sequence[ArgumentPair], views: Sequence[View]) -> list[list[i
     return members
 
 
-def _fill(pairs: Sequence[ArgumentPair], members: list[int], room: int) -> Iterator[list[int]]:
-    """The pairs in order, in groups of at most `room` tokens."""
+def _fill(
+    pairs: Sequence[ArgumentPair], members: list[int], room: int, most: int | None
+) -> Iterator[list[int]]:
+    """The pairs in order, in groups of at most `room` tokens and `most` pairs."""
     group: list[int] = []
     used = 0
     for index in members:
-        if used + _size(pairs[index]) > room:
+        if used + _size(pairs[index]) > room or len(group) == most:
             yield group
             group, used = [], 0
         group.append(index)

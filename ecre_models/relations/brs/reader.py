@@ -12,7 +12,7 @@ from ecre_models.manifest import Manifest
 from ecre_models.records import Document, EntityPair, Span
 from ecre_models.relations.brs.prompts import Argument, ArgumentPair, PairPrompt, Prompter
 from ecre_models.relations.candidates import candidates
-from ecre_models.relations.labels import training_pairs
+from ecre_models.relations.labels import targets_of, training_pairs
 from ecre_models.relations.mentions import MentionFinder
 from ecre_models.relations.reader import Place, Reader, Verdict
 from ecre_models.relations.settings import Method
@@ -43,7 +43,7 @@ class Passage:
 class SequenceReader(Reader[Passage]):
     def __init__(self, method: Method, manifest: Manifest, tokenizer: Tokenizer) -> None:
         self._method, self._labels, self._tokenizer = method, manifest.labels, tokenizer
-        self._prompter = Prompter(tokenizer, manifest.max_tokens, len(manifest.labels))
+        self._prompter = Prompter(method, tokenizer, manifest.max_tokens, len(manifest.labels))
 
     def passage(self, document: Document) -> Passage:
         turns = turns_of(document)
@@ -57,7 +57,7 @@ class SequenceReader(Reader[Passage]):
     def examples(self, document: Document) -> list[Example]:
         turns = turns_of(document)
         labelled = training_pairs(document, candidates(document, turns))
-        targets = [[float(label in own) for label in self._labels] for own in labelled.values()]
+        targets = [targets_of(own, self._labels, self._method) for own in labelled.values()]
         return [
             Example(prompt, [target for pair in prompt.pairs for target in targets[pair]])
             for prompt in self._passage(document, turns, list(labelled)).prompts

@@ -29,7 +29,7 @@ class SceneNetwork(Network):
         self.voices = nn.Embedding(VOICES + 1, width)
         self.spans = SpanHead(width)
         self.pairs = PairVectors(width)
-        self.gate = RefinementGate(width, label_count, method.gate_confidence, method.gate_tries)
+        self.gate = RefinementGate(width, label_count, method)
         nn.init.normal_(self.voices.weight, std=0.02)
 
     def forward(self, prompts: Sequence[ScenePrompt]) -> Tensor:

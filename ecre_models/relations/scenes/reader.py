@@ -13,7 +13,8 @@ import numpy as np
 from ecre_models.errors import Rejected, Skipped
 from ecre_models.manifest import Manifest
 from ecre_models.records import Document, EntityPair
-from ecre_models.relations.candidates import candidates, labelled_names
+from ecre_models.relations.candidates import candidates, check_entity_count, labelled_names
+from ecre_models.relations.labels import targets_of
 from ecre_models.relations.reader import Place, Reader, Verdict
 from ecre_models.relations.scenes.arguments import (
     Argument,
@@ -26,14 +27,13 @@ from ecre_models.relations.scenes.arguments import (
 from ecre_models.relations.scenes.prompts import prompt_for
 from ecre_models.relations.scenes.script import Scene, Script
 from ecre_models.relations.settings import Method
-from ecre_models.task import UNKNOWN, Example, Infer
+from ecre_models.task import Example, Infer
 from ecre_models.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from ecre_models.encoder import Encoder
     from ecre_models.network import Network
 
-MAX_ENTITIES = 5_000
 MAX_JUDGED = 1_000_000
 """Pairs of speakers and entities, counted in each window that has both."""
 
@@ -96,6 +96,9 @@ class SceneReader(Reader[Passage]):
             raise Skipped("no pair to judge: `entity_pairs` is empty")
         return self._passage(document, set(listed).union(*listed.values()), listed)
 
+    def is_listed(self, passage: Passage) -> bool:
+        return passage.listed is not None
+
     def caveat(self, passage: Passage) -> str | None:
         if not passage.listed:
             return None
@@ -118,7 +121,8 @@ class SceneReader(Reader[Passage]):
         # Arguments are learned by name. This only checks the labels' spans.
         placed = {key for label in document.relations or [] for key in _keys(label) if key[1]}
         Cast(passage.script, placed, with_speakers=False)
-        targets, none = self._targets(document, passage.cast), [0.0] * len(self._labels)
+        targets = self._targets(document, passage.cast)
+        none = targets_of(set(), self._labels, self._method)
         examples = []
         for scene, arguments in passage.scenes:
             spans = span_targets(scene, arguments)
@@ -168,11 +172,7 @@ class SceneReader(Reader[Passage]):
                     yield Verdict(n, (subject.key, other.key), first, second, scores[row].tolist())
 
     def _passage(self, document: Document, keys: set[Key], listed: Listed | None = None) -> Passage:
-        if (names := len({name for name, _ in keys})) > MAX_ENTITIES:
-            raise Rejected(
-                f"{names:,} entities is over the limit of {MAX_ENTITIES:,}; "
-                "split the document, or list fewer"
-            )
+        check_entity_count(len({name for name, _ in keys}))
         script = Script(document, self._tokenizer, self._max_tokens)
         cast = Cast(script, keys, with_speakers=listed is None)
         known = [cast.within(view) for view in script.views]
@@ -194,10 +194,10 @@ class SceneReader(Reader[Passage]):
             labels[subject, other].update(relation.labels)
         targets = {}
         for (subject, other), own in labels.items():
-            inverses = {self._method.inverses.get(label) for label in own}
-            targets[other, subject] = [UNKNOWN if x in inverses else 0.0 for x in self._labels]
+            inverses = {self._method.inverses[x] for x in own & self._method.inverses.keys()}
+            targets[other, subject] = targets_of(set(), self._labels, self._method, maybe=inverses)
         for pair, own in labels.items():
-            targets[pair] = [float(label in own) for label in self._labels]
+            targets[pair] = targets_of(own, self._labels, self._method)
         return targets
 
 

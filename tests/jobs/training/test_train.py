@@ -3,14 +3,12 @@
 import json
 import re
 import shutil
-from itertools import chain
 
 import pytest
 import safetensors.torch
 import torch
 
 import ecre_models
-from ecre_models.records import Document
 from tests import tiny
 from tests.jobs.tables import FP32
 
@@ -32,14 +30,8 @@ def train(ecre, encoder, tmp_path):
 @pytest.fixture
 def teacher(encoder, tmp_path):
     model = tiny.untrained_model("emotion-cause", encoder)
-    optimizer = torch.optim.Adam(model.network.parameters(), 3e-3)
-    for step in range(200):
-        documents = map(Document.from_row, tiny.labelled("emotion-cause", 6, seed=10 + step))
-        prompts, targets = zip(*(e for d in documents for e in model.task.examples(d)), strict=True)
-        optimizer.zero_grad()
-        model.network.loss(model.network(prompts), list(chain(*targets))).backward()
-        optimizer.step()
-    return tiny.save(model, tmp_path / "teacher")
+    batches = (tiny.labelled("emotion-cause", 6, seed=10 + step) for step in range(200))
+    return tiny.save(tiny.teach(model, batches), tmp_path / "teacher")
 
 
 @pytest.mark.parametrize("task", ["emotion-cause", "relations"])
@@ -63,8 +55,9 @@ def test_it_learns_stops_early_and_keeps_the_best(train, ecre, tmp_path, relatio
     assert (tmp_path / "model/notes.txt").read_text() == "mine"
     assert f"F1 {max(history):.2f}" in (tmp_path / "model/README.md").read_text()
     if task == "relations":
-        labels = json.loads((tmp_path / "model/ecre.json").read_text())["labels"]
-        assert sorted(labels) == ["child_of", "works_for"]
+        manifest = json.loads((tmp_path / "model/ecre.json").read_text())
+        assert sorted(manifest["labels"]) == ["child_of", "works_for"]
+        assert manifest["thresholds"] == {}
 
 
 def test_a_student_learns_from_its_teacher_on_unlabelled_text(ecre, tmp_path, teacher):
@@ -89,9 +82,8 @@ def test_a_student_learns_from_its_teacher_on_unlabelled_text(ecre, tmp_path, te
 def test_init_goes_on_from_a_model_with_a_new_label(ecre, tmp_path, relation_model):
     """The only step has one sequence, so one worker has no share of it."""
     relation = {"subject": "Guest", "object": "Host", "labels": ["boss_of"]}
-    data = tiny.write(
-        tmp_path / "data", [{"turns": ["Guest: a", "Host: b"], "relations": [relation]}]
-    )
+    row = {"turns": ["Guest: a", "Host: b"], "relations": [relation], "entity_pairs": [relation]}
+    data = tiny.write(tmp_path / "data", [row])
     settings = ["training.epochs=1", "training.learning_rate=1e-6", "training.warmup=0"]
     settings += ["training.head_learning_rate=1e-6", "compute.workers=2", "compute.device=cpu"]
     options = ["--valid", data, "--init", relation_model, *(f"--set={s}" for s in settings)]
@@ -100,6 +92,7 @@ def test_init_goes_on_from_a_model_with_a_new_label(ecre, tmp_path, relation_mod
 
     old, new = (ecre_models.load(folder) for folder in (relation_model, tmp_path / "new"))
     labels = new.task.manifest.labels
+    assert new.task.manifest.thresholds.keys() == {"given"}
     assert sorted(labels) == ["boss_of", "child_of", "works_for"]
     kept = [labels.index(label) for label in old.task.manifest.labels]
     for name, weights in new.network.state_dict().items():

@@ -4,14 +4,14 @@ from collections import defaultdict
 
 import pytest
 
-from ecre_models.emotion_cause.cascade import find_pairs
+from ecre_models.emotion_cause.cascade import Cascade
 from ecre_models.emotion_cause.queries import Question
 
 
 class Table:
-    def __init__(self, emotions, causes_of, emotions_of):
+    def __init__(self, emotions, causes_of, emotions_of, causes=None):
         self.answers = {"emotions": {None: emotions}, "causes_of": causes_of}
-        self.answers["emotions_of"] = emotions_of
+        self.answers |= {"emotions_of": emotions_of, "causes": {None: causes}}
         self.calls = []
 
     def __call__(self, questions):
@@ -27,6 +27,10 @@ def paper():
         causes_of={3: {4: 0.5135 / 0.65, 2: 0.3}, 5: {4: 0.6313 / 0.8}},
         emotions_of={4: {3: 0.2, 5: 0.9}},
     )
+
+
+def find_pairs(known, ask, penalty, threshold):
+    return Cascade(ask, threshold).rethought(known, penalty)
 
 
 def scores(pairs):
@@ -53,6 +57,23 @@ def test_a_pair_that_is_already_too_low_is_not_rethought():
     table = Table({0: 0.6}, {0: {1: 0.6}}, {})
     assert find_pairs([None], table, 0.7, 0.5) == []
     assert table.calls[2] == []
+
+
+def test_mm_keeps_what_the_rethink_would_drop(paper):
+    assert scores(Cascade(paper, 0.5).forward([None])) == {(3, 4): 0.5135, (5, 4): 0.6313}
+    assert len(paper.calls) == 2
+
+
+def test_mm_d_keeps_what_both_orders_find():
+    """Backwards, cause 2 is not found, cause 3 names another emotion, and cause 4 is too weak."""
+    table = Table(
+        emotions={0: 0.9},
+        causes_of={0: dict.fromkeys([1, 2, 3, 4], 0.9)},
+        causes={1: 0.8, 2: 0.4, 3: 0.9, 4: 0.6, 5: 0.9},
+        emotions_of={1: {0: 0.75}, 3: {0: 0.4, 5: 0.9}, 4: {0: 0.6}},
+    )
+    assert scores(Cascade(table, 0.5).both_ways([None])) == {(0, 1): 0.6}
+    assert scores(Cascade(table, 0).both_ways([None])) == {(0, 1): 0.6, (0, 4): 0.36}
 
 
 def test_known_emotions_replace_turn_one(paper):

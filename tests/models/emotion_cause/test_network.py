@@ -36,14 +36,21 @@ def by_the_equations(network, prompt):
         mixed = gate * elu(torch.cat(heads)) + (1 - gate) * h
         joined.append(torch.cat([query, mixed]))
         logits.append(network.classifier(joined[-1]))
+    if network.as_cause is not None:
+        weight = torch.cat([network.classifier.weight, network.as_cause.weight], dim=1)
+        triples = [torch.cat([one, other[len(query) :]]) for one in joined for other in joined]
+        return torch.stack(triples) @ weight[0] + network.classifier.bias
     if prompt.outputs > len(clauses):
         logits.append(network.category(joined[prompt.about]))
     return torch.cat(logits)
 
 
-@pytest.mark.parametrize("recipe", ["paper", "default"])
-def test_the_network_follows_the_equations(encoder, recipe):
-    model = tiny.untrained_model("emotion-cause", encoder, recipe=recipe)
+@pytest.mark.parametrize(
+    ("recipe", "variant"), [("paper", "MM-R"), ("default", "MM-R"), ("paper", "MRC-E2E")]
+)
+def test_the_network_follows_the_equations(encoder, recipe, variant):
+    setting = f"method.variant={variant}"
+    model = tiny.untrained_model("emotion-cause", encoder, setting, recipe=recipe)
     rows = [*tiny.labelled("emotion-cause", 4), {"clauses": ["tea"], "pairs": []}]
     rows.append({"clauses": ["tea"] * 12, "pairs": [{"emotion": 1, "cause": 10}]})
     prompts = [e.prompt for row in rows for e in model.task.examples(Document.from_row(row))]

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ecre_models.emotion_cause import EmotionCause
-from ecre_models.emotion_cause.labels import score_categories, score_pairs
-from ecre_models.emotion_cause.queries import CHINESE, ENGLISH
+from ecre_models.emotion_cause.labels import score_by_kind, score_categories, score_pairs
 from ecre_models.emotion_cause.settings import Method
 from ecre_models.errors import Rejected
 from ecre_models.metrics import Score
@@ -141,10 +140,22 @@ def test_labels_that_do_not_fit_are_rejected(task, words, pair, message):
         task.examples(Document.from_row(words | {"pairs": [pair]}))
 
 
-@pytest.mark.parametrize(("text", "queries"), [("她很高兴", CHINESE), ("she is glad", ENGLISH)])
-def test_queries_are_in_the_datas_language(text, queries):
+@pytest.mark.parametrize(
+    ("text", "queries", "expected"),
+    [
+        ("她很高兴", None, "这是{c}对应的原因子句吗？"),
+        ("她很高兴", {"style": "pseudo"}, "{c}；原因？"),
+        ("she is glad", {"emotions": "Who?"}, "Is it a cause clause corresponding to {c}?"),
+        ("she is glad", {"style": "structured"}, "emotion:{c};cause:_"),
+        ("she is glad", {"style": "pseudo", "causes_of": "Why {c}?"}, "Why {c}?"),
+    ],
+)
+def test_queries_are_the_users_or_in_the_datas_language(text, queries, expected):
     document = Document.from_row({"clauses": [text], "pairs": [{"emotion": 0, "cause": 0}]})
-    assert EmotionCause.fit(Method(), [document])[0].queries == queries
+    written = EmotionCause.fit(Method(queries=queries), [document])[0].queries
+    assert written.causes_of == expected
+    with pytest.raises(ValueError, match="come from a trained model"):
+        Method(queries=written.model_dump() | {"style": "pseudo"})
 
 
 def test_findings_quote_the_text(task):
@@ -174,6 +185,23 @@ def test_a_near_pair_is_found_once_wherever_it_lies_in_a_long_document(task, len
     clauses[cause] += "prize "
     found = find(task, clauses=clauses)
     assert [(pair.emotion_index, pair.cause_index) for pair in found] == [(emotion, cause)]
+
+
+def test_pairs_are_scored_by_distance_and_by_their_number():
+    figures = score_by_kind({(5, 5), (5, 4), (5, 9)}, {(5, 4), (5, 0), (7, 9)})
+    assert {f.name: f.model for f in figures if f.model != Score()} == {
+        "cause 3+ before": Score(0, 0, 1),
+        "cause 1 before": Score(1, 1, 1),
+        "cause in the emotion": Score(0, 1, 0),
+        "cause 2+ after": Score(0, 1, 1),
+        "rows with 2+ pairs": Score(1, 3, 3),
+    }
+
+
+def test_the_labels_can_give_the_emotions(task):
+    spans = {"emotion_start": 5, "emotion_end": 9, "cause_start": 0, "cause_end": 3}
+    document = Document.from_row({"text": "tea, glad", "pairs": [spans]})
+    assert task.poses["given"](document).emotions == [1]
 
 
 def test_scores_and_the_position_rule():

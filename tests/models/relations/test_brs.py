@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ecre_models.errors import Rejected, Skipped
+from ecre_models.errors import InputError, Rejected, Skipped
 from ecre_models.evaluation import best_threshold, sweep
 from ecre_models.metrics import Score
 from ecre_models.records import Document
@@ -42,6 +42,27 @@ def test_the_sequence_is_the_papers(task):
     ]
     assert (prompt.first_part, prompt.markers) == (8, [9, 13])
     assert prompt.mentions == [[4], [1], [1], [14, 15, 16]]
+
+
+@pytest.mark.parametrize(
+    ("setting", "sequences", "markers"),
+    [
+        ("layout=BRS-v2", ["^ tea ^ a | b ^ b | a |"], [[2, 6]]),
+        ("layout=BRS-v3", ["^ tea | a | b ^ b | a ^"], [[6, 10]]),
+        ("layout=SEP", ["^ tea | a | b | b | a |"], [[4, 8]]),
+        ("pairs_in_a_pass=1", ["^ tea | a ^ b |", "^ tea | b ^ a |"], [[4], [4]]),
+    ],
+)
+def test_the_other_sequences(encoder, setting, sequences, markers):
+    """`^` is [CLS], and `|` is [SEP]."""
+    task = tiny.untrained_model("relations", encoder, f"method.{setting}", recipe="paper").task
+    ids = {word: task.tokenizer.ids(word)[0] for word in ("tea", "a", "b")}
+    ids |= {"^": task.tokenizer.cls, "|": task.tokenizer.sep}
+    prompts = read(task, text="tea", entity_pairs=pairs("ab", "ba")).prompts
+    assert [p.token_ids for p in prompts] == [[ids[w] for w in s.split()] for s in sequences]
+    assert [p.markers for p in prompts] == markers
+    with pytest.raises(InputError, match="use the paper recipe"):
+        tiny.untrained_model("relations", encoder, f"method.{setting}")
 
 
 @given(st.lists(st.integers(0, 90), min_size=1, max_size=12), st.integers(2, 9), st.integers(1, 25))

@@ -5,6 +5,7 @@ import torch
 
 from ecre_models.records import Document
 from ecre_models.relations.gate import RefinementGate
+from ecre_models.relations.settings import Method
 from tests import tiny
 
 
@@ -19,7 +20,7 @@ def gate_by_the_steps(gate, text, pair):
 
 def test_each_pair_is_refined_until_it_is_sure():
     torch.manual_seed(0)
-    gate = RefinementGate(width=8, label_count=3, confidence=0.6, tries=3)
+    gate = RefinementGate(width=8, label_count=3, method=Method())
     gate.classifier.weight.data *= 4
     texts, pairs = torch.randn(2, 200, 8)
     logits, tries = zip(*map(gate_by_the_steps, [gate] * 200, texts, pairs), strict=True)

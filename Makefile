@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 MINIO := .venv/minio/bin/minio
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install browser
 
 demo: install
 	$(BIN)/ecre demo
 
 # Two processes share the cores, so torch's threads must not spin while they wait.
-test: install $(MINIO) lint
+test: install $(MINIO) browser lint
 	OMP_WAIT_POLICY=PASSIVE PATH="$(abspath $(dir $(MINIO))):$$PATH" \
 	  $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
@@ -24,6 +24,12 @@ install: .venv/.installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+# The pages are tested in Chromium. Where this cannot install it, it says so and fails.
+browser:
+	command -v chromium >/dev/null || command -v chromium-browser >/dev/null || \
+	  { apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium; } >/dev/null || \
+	  { echo "Install Chromium, and run this again"; exit 1; }
 
 # The S3 tests use moto's server if there is neither `minio` nor `micromamba`.
 $(MINIO):

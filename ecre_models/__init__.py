@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -13,13 +14,15 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "load"]
 
 
-def load(folder: str | PathLike[str]) -> Extractor:
-    """Open a model made by `ecre train`, on a GPU if there is one."""
-    from pathlib import Path
+def load(model: str | PathLike[str]) -> Extractor:
+    """Open a model made by `ecre train`, on a GPU if there is one.
 
+    `model` is its folder, the folder's http(s) address, or a Hugging Face id.
+    """
     from ecre_models.checkpoint import Checkpoint
     from ecre_models.extractor import Extractor
     from ecre_models.hardware import Hardware
+    from ecre_models.sources import reader
 
-    checkpoint = Checkpoint(str(folder), lambda name: Path(folder, name).read_bytes())
-    return Extractor.load(checkpoint, Hardware.choose())
+    name = model if isinstance(model, str) else os.path.abspath(model)
+    return Extractor.load(Checkpoint(name, reader(name)), Hardware.choose())

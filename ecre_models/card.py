@@ -26,8 +26,13 @@ def model_card(manifest: Manifest, training: Mapping[str, str]) -> str:
             "|---|---|",
             *rows,
             "",
-            "The validation rows chose the epoch and the threshold, so expect less on new text.",
-            "The terms of the encoder and of the training data also bind this model.",
+            "## Limits",
+            "",
+            "- The validation rows chose the epoch and the threshold, so expect less on new text.",
+            "- It knows the kind of text that it learned from. Measure it on your own first.",
+            "- It skips rows that are mostly in other writing systems.",
+            "- It links only what lies within one window.",
+            "- The terms of the encoder and of the training data also bind this model.",
             "",
         ]
     )

@@ -3,6 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any, Self
 
@@ -18,7 +19,8 @@ from ecre_models.hardware import Hardware, is_out_of_memory
 from ecre_models.network import Network
 from ecre_models.packing import Prompt, pack
 from ecre_models.records import Document
-from ecre_models.task import Answer, AnyTask, Finding, Result
+from ecre_models.results import Result, Results
+from ecre_models.task import Answer, AnyTask, Finding
 
 
 class Extractor:
@@ -59,11 +61,16 @@ class Extractor:
 
     def extract(
         self, texts: Iterable[str | Mapping[str, Any] | Document], threshold: float | None = None
-    ) -> list[Result]:
+    ) -> Results:
         """One result for each text, or for each row in the input format."""
         if isinstance(texts, str | Mapping) or hasattr(texts, "columns"):
             raise TypeError("extract() takes a list of texts or rows, and not one, or a table")
-        return self.run(self.task.read_all(texts, _document), threshold)
+        rows, documents = list(texts), dict[int, Document]()
+        passages = self.task.read_all(
+            range(len(rows)), lambda n: documents.setdefault(n, _document(rows[n]))
+        )
+        results = self.run(passages, threshold)
+        return Results(replace(one, document=documents.get(n)) for n, one in enumerate(results))
 
     def run(self, passages: Sequence[Any], threshold: float | None = None) -> list[Result]:
         """One result for each passage from `task.read`, or for the `Excluded` in its place."""
@@ -121,4 +128,9 @@ class Extractor:
 def _document(text: str | Mapping[str, Any] | Document) -> Document:
     if isinstance(text, Document):
         return text
-    return Document.from_row({"text": text} if isinstance(text, str) else text)
+    row = text if isinstance(text, Mapping) else {"text": text}
+    # pandas has NaN where a value is missing.
+    given = {k: v for k, v in row.items() if not isinstance(v, float) or v == v}
+    return Document.from_row(
+        {name: value for name, value in given.items() if isinstance(name, str)}
+    )

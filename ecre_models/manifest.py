@@ -4,7 +4,7 @@ from typing import Any
 
 from ecre_models.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Manifest(Settings):

@@ -36,16 +36,17 @@ Name = Annotated[str, Field(pattern=r"\S")]
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
+    def span(self, role: str) -> Span | None:
+        """From the fields `ROLE_start` and `ROLE_end`."""
+        start, end = getattr(self, f"{role}_start"), getattr(self, f"{role}_end")
+        return None if start is None or end is None else (start, end)
+
 
 class Turn(Record):
     """With no `speaker`, the text is read as `Name: words`."""
 
     speaker: Text | None = None
     text: Text
-
-
-def _span(start: int | None, end: int | None) -> Span | None:
-    return None if start is None or end is None else (start, end)
 
 
 class EntityPair(Record):
@@ -58,11 +59,11 @@ class EntityPair(Record):
 
     @property
     def subject_span(self) -> Span | None:
-        return _span(self.subject_start, self.subject_end)
+        return self.span("subject")
 
     @property
     def object_span(self) -> Span | None:
-        return _span(self.object_start, self.object_end)
+        return self.span("object")
 
 
 class RelationLabel(EntityPair):
@@ -83,11 +84,11 @@ class PairLabel(Record):
 
     @property
     def emotion_span(self) -> Span | None:
-        return _span(self.emotion_start, self.emotion_end)
+        return self.span("emotion")
 
     @property
     def cause_span(self) -> Span | None:
-        return _span(self.cause_start, self.cause_end)
+        return self.span("cause")
 
 
 def _line_as_turn(turn: Any) -> Any:
@@ -95,6 +96,9 @@ def _line_as_turn(turn: Any) -> Any:
 
 
 class Document(Record):
+    model_config = ConfigDict(extra="allow")
+    """For the columns of a task that this does not declare."""
+
     text: Text | None = None
     clauses: list[Text] | None = None
     turns: list[Annotated[Turn, BeforeValidator(_line_as_turn)]] | None = None

@@ -8,26 +8,27 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ecre_models.errors import Excluded, Skipped
+from ecre_models.errors import Excluded, InputError, Skipped
+from ecre_models.links import Arrow, End, Exchange, Link
 from ecre_models.manifest import Manifest
 from ecre_models.metrics import Average, Figure, Score
 from ecre_models.packing import Prompt
 from ecre_models.records import Document, Record
 from ecre_models.settings import Settings
 from ecre_models.text.languages import foreign_script
+from ecre_models.text.segments import turns_of
 from ecre_models.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from ecre_models.encoder import Encoder
     from ecre_models.network import Network
 
-RESULTS_VERSION = 2
+RESULTS_VERSION = 3
 """Raised by any release in which a stored model gives other results for the same text."""
 
 Answer = NDArray[np.float64]
@@ -40,15 +41,17 @@ Infer = Callable[[Sequence[Prompt]], list[Answer]]
 class Finding(Record):
     """One result row. A task's table has one column for each field of its subclass."""
 
+    label_field: ClassVar[str | None] = None
+    """The column that a report counts by."""
+
+    joins_names: ClassVar[bool] = False
+    """Whether a document's findings make a graph."""
+
     if TYPE_CHECKING:
         score: float  # Subclasses declare it, in the place where its column belongs.
 
-
-@dataclass(frozen=True)
-class Result:
-    findings: list[Finding]
-    status: Literal["ok", "skipped", "rejected"] = "ok"
-    reason: str | None = None
+    @abstractmethod
+    def link(self) -> Link: ...
 
 
 UNKNOWN = math.nan
@@ -102,13 +105,30 @@ class Task(ABC, Generic[M, P, F]):
     ) -> tuple[M, list[str]]:
         """The settings with the data's defaults filled in, and its labels with the `known` ones."""
 
+    @classmethod
+    @abstractmethod
+    def gold(cls, method: M, document: Document) -> list[Link]:
+        """A document's labels. Raises `Rejected` if they do not fit it."""
+
+    @classmethod
+    def has_negative(cls, document: Document) -> bool:
+        """Whether a labelled row shows the model what it looks like when there is nothing."""
+        return not getattr(document, cls.label_column)
+
+    @classmethod
+    def columns_for(cls, regions: Sequence[End], arrows: Sequence[Arrow]) -> dict[str, Any]:
+        """A row's labels, from what was drawn on its text. May raise `Rejected`."""
+        raise InputError(f"{cls.name} cannot learn from a labelling tool's export")
+
     def read(self, document: Document) -> P:
         """Split and tokenize a document, or raise `Excluded`. Never looks at labels."""
         content = document.content
         if not content.strip():
             raise Skipped("the text is empty")
         if script := foreign_script(content, self.manifest.scripts):
-            raise Skipped(f"the model was not trained on the {script} script")
+            spoken = "\n".join(turn.words().text for turn in turns_of(document))
+            if not spoken.strip() or foreign_script(spoken, self.manifest.scripts):
+                raise Skipped(f"the model was not trained on the {script} script")
         return self.passage(document)
 
     def read_all(self, rows: Iterable[R], parse: Callable[[R], Document]) -> list[P | Excluded]:
@@ -140,8 +160,8 @@ class Task(ABC, Generic[M, P, F]):
     def examples(self, document: Document) -> list[Example]:
         """What a labelled document teaches. Raises `Rejected` if its labels do not fit it."""
 
-    @property
-    def poses(self) -> Mapping[str, Callable[[Document], Document]]:
+    @classmethod
+    def poses(cls, method: M) -> Mapping[str, Callable[[Document], Document]]:
         """For `ecre evaluate --candidates`: named ways to put a labelled row to the model."""
         return {}
 
@@ -159,6 +179,10 @@ class Task(ABC, Generic[M, P, F]):
     @abstractmethod
     def find(self, passages: Sequence[P], infer: Infer, threshold: float) -> list[list[F]]:
         """Each passage's findings. A higher threshold only removes those not scored above it."""
+
+    def explain(self, passage: P, infer: Infer) -> list[Exchange]:
+        """The queries behind a passage's findings, and behind those that it nearly has."""
+        return []
 
     @abstractmethod
     def score(self, document: Document, findings: Sequence[F]) -> list[Figure]:

@@ -101,9 +101,12 @@ def _stop(services: set[psutil.Process]) -> None:
 
 
 def _init(**options: Any) -> None:
-    """`ray.init`, with Ray's chatter kept off the terminal."""
+    """`ray.init`, with Ray's chatter kept off the terminal unless it is asked for."""
     # A thread that called Ray after our shutdown would start another, with none of our safeguards.
     auto_init_hook.enable_auto_connect = False
+    if os.environ.get("ECRE_VERBOSE"):
+        ray.init(**options)
+        return
     # The core reports a harmless error for every actor pool, and then reports being told not to.
     terminal = os.dup(2)
     with open(os.devnull, "w") as nowhere, patch.dict(os.environ):

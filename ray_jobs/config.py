@@ -31,7 +31,11 @@ def user_layers(
         # pydantic makes numbers and booleans of strings, and leaves text such as `no` as it is.
         layers.append(Layer("--set", _nest(key.strip(), None if value == "null" else value)))
     given = {key: value for key, value in options.items() if value is not None}
-    return layers + [Layer("an option", _nest(key, value)) for key, value in given.items()]
+    return layers + dotted_layers("an option", given)
+
+
+def dotted_layers(source: str, values: Mapping[str, Any]) -> list[Layer]:
+    return [Layer(source, _nest(key, value)) for key, value in values.items()]
 
 
 def resolve(model: type[S], layers: Sequence[Layer]) -> S:

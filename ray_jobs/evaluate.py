@@ -3,24 +3,36 @@
 import logging
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from ecre_models.errors import InputError
+from ecre_models.errors import Excluded, InputError
 from ecre_models.evaluation import figures
+from ecre_models.links import Link
 from ecre_models.metrics import Average, Figure, Score
 from ecre_models.records import Document
+from ecre_models.results import Result
 from ecre_models.settings import Settings
-from ecre_models.task import Finding, Result
+from ecre_models.task import Finding
 from ray_jobs.compute import Compute
-from ray_jobs.inputs.labelled import Labelled
+from ray_jobs.inputs.labelled import Labelled, LabelledRow
+from ray_jobs.progress import metered
 from ray_jobs.storage import Location, open_model
 
 log = logging.getLogger(__name__)
-_DOCUMENTS_AT_ONCE = 2048
+_LOWEST_SHOWN = 0.05
 
 
 class EvaluateSettings(Settings):
     compute: Compute = Compute()
+
+
+class Judged(NamedTuple):
+    row: LabelledRow
+    gold: list[Link]
+    proposed: list[Link]
+    """Those over `threshold` are the findings."""
+
+    threshold: float
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,11 @@ class Evaluation:
     figures: list[Figure]
     measures: dict[str, Average]
     coverage: Score | None
+    judged: list[Judged]
+
+    @property
+    def shown(self) -> list[Figure]:
+        return self.figures[:1] + [figure for figure in self.figures[1:] if figure.model != Score()]
 
     def as_json(self) -> dict[str, Any]:
         scores: dict[str, Any] = {
@@ -46,7 +63,7 @@ class Evaluation:
 
     def __str__(self) -> str:
         skipped = f" ({self.skipped} skipped, and scored as finding nothing)" * bool(self.skipped)
-        shown = self.figures[:1] + [f for f in self.figures[1:] if f.model != Score()]
+        shown = self.shown
         width = max(10, *(len(figure.name) for figure in shown))
         lines = [
             f"{self.task} model {self.model} on {self.documents} documents{skipped}",
@@ -70,14 +87,17 @@ def evaluate(
     settings: EvaluateSettings,
     candidates: str | None = None,
     measures: Sequence[str] = (),
+    *,
+    with_near_misses: bool = False,
 ) -> Evaluation:
     checkpoint = open_model(model)
     task = checkpoint.task()
-    check_choices(task.name, "--candidates", [] if candidates is None else [candidates], task.poses)
+    poses = task.poses(task.method)
+    check_choices(task.name, "--candidates", [] if candidates is None else [candidates], poses)
     check_choices(task.name, "--measure", measures, task.measures)
     labelled = Labelled.read(data, type(task))
     if candidates:
-        labelled = labelled.posed(task.poses[candidates])
+        labelled = labelled.posed(poses[candidates])
     passages = labelled.passages(task)
 
     from ecre_models.extractor import Extractor
@@ -86,21 +106,22 @@ def evaluate(
     extractor = Extractor.load(checkpoint, hardware)
     log.info("Scoring %d documents on %s", len(passages), hardware)
     threshold = task.threshold_for(candidates) if candidates else None
-
-    def run(passages: Sequence[object], threshold: float | None) -> list[Result]:
-        return [
-            result
-            for start in range(0, len(passages), _DOCUMENTS_AT_ONCE)
-            for result in extractor.run(passages[start : start + _DOCUMENTS_AT_ONCE], threshold)
-        ]
+    step = 2048 if hardware.device.type == "cuda" else 64
 
     def find(documents: Sequence[Document]) -> list[list[Finding]]:
-        return [result.findings for result in run(task.read_all(documents, lambda d: d), threshold)]
+        return [result.findings for result in extractor.extract(documents, threshold)]
 
+    kinds = [candidates or (None if isinstance(p, Excluded) else task.kind_of(p)) for p in passages]
+    own = [task.threshold_for(kind) for kind in kinds]
     # At a threshold of 0 every candidate has a finding, which shows what they cover.
-    results = run(passages, 0 if candidates else None)
+    lowest = 0 if candidates else min(_LOWEST_SHOWN, *own) if with_near_misses else None
+    results: list[Result] = []
+    with metered("documents") as meter:
+        for start in range(0, len(passages), step):
+            meter.show(start, len(passages))
+            results += extractor.run(passages[start : start + step], lowest)
     judged = [result.findings for result in results]
-    findings = [[f for f in some if f.score > (threshold or 0)] for some in judged]
+    findings = [[f for f in some if f.score > t] for some, t in zip(judged, own, strict=True)]
     covered = map(task.coverage, labelled.documents, judged)
     return Evaluation(
         task=task.name,
@@ -110,6 +131,11 @@ def evaluate(
         figures=figures(task, labelled.documents, findings),
         measures={m: task.measures[m](labelled.documents, findings, find) for m in measures},
         coverage=sum(covered, Score()) if candidates else None,
+        judged=[
+            Judged(row, task.gold(task.method, row.checked), [f.link() for f in some], t)
+            for row, some, t in zip(labelled.rows, judged, own, strict=True)
+            if with_near_misses
+        ],
     )
 
 

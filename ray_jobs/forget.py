@@ -12,7 +12,6 @@ from ecre_models.errors import InputError
 from ray_jobs import parquet
 from ray_jobs.errors import RunFailed
 from ray_jobs.extraction.forgotten import content_digest, id_digest, id_of
-from ray_jobs.extraction.summary import counted
 from ray_jobs.inputs.columns import Columns
 from ray_jobs.inputs.formats import open_rows
 from ray_jobs.ledger import staging
@@ -20,6 +19,7 @@ from ray_jobs.ledger.entries import Part, Setup, Slice
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.ledger.state import State
 from ray_jobs.ledger.writer import claim
+from ray_jobs.listings import counted
 from ray_jobs.storage import Location, in_parallel
 
 

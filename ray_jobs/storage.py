@@ -16,6 +16,7 @@ import fsspec
 from botocore.exceptions import BotoCoreError
 from fsspec.implementations.local import LocalFileSystem
 
+from ecre_models import sources
 from ecre_models.checkpoint import Checkpoint
 from ecre_models.errors import InputError
 from ray_jobs import s3
@@ -65,8 +66,14 @@ class Location:
         return cls(fs, path.rstrip("/") or "/")
 
     @classmethod
-    def optional(cls, url: str | None) -> Self | None:
+    def optional(cls, url: str | os.PathLike[str] | None) -> Self | None:
         return None if url is None else cls.parse(url)
+
+    @classmethod
+    def of_model(cls, model: str | os.PathLike[str]) -> Self:
+        """One to read, which may also be a hub id."""
+        repository = isinstance(model, str) and sources.hub_id(model)
+        return cls.parse(f"hf://{repository}" if repository else model)
 
     def __str__(self) -> str:
         return self.path if self.is_local else str(self.fs.unstrip_protocol(self.path))
@@ -234,6 +241,8 @@ def is_hidden(path: str) -> bool:
 
 
 def open_model(location: Location) -> Checkpoint:
+    if location.fs.protocol == "hf":  # Through the hub's cache, which fsspec goes around.
+        return Checkpoint(location.path, sources.reader(f"hf://{location.path}"))
     return Checkpoint(str(location), lambda name: (location / name).read())
 
 

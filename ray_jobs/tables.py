@@ -25,15 +25,14 @@ class DocumentRow(Record):
     run_id: str
 
 
-def _schema(record: type[Record]) -> pa.Schema:
-    columns = {
+def columns_of(record: type[Record]) -> dict[str, pa.DataType]:
+    return {
         name: _TYPES[(get_args(field.annotation) or [field.annotation])[0]]
         for name, field in record.model_fields.items()
     }
-    return pa.schema(_SOURCE | columns)
 
 
 SCHEMAS: dict[str, pa.Schema] = {
-    DOCUMENTS: _schema(DocumentRow),
-    **{task.table: _schema(task.finding_type) for task in TASKS.values()},
+    DOCUMENTS: pa.schema(_SOURCE | columns_of(DocumentRow)),
+    **{task.table: pa.schema(_SOURCE | columns_of(task.finding_type)) for task in TASKS.values()},
 }

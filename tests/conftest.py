@@ -55,13 +55,10 @@ def ray_up():
 @pytest.fixture
 def ecre(monkeypatch, capsys):
     """Runs the command in this process."""
-    import logging
-
     from ray_jobs.cli import main
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["ecre", *map(str, arguments)])
-        monkeypatch.setattr(logging.getLogger("ray_jobs"), "handlers", [])
         with pytest.raises(SystemExit) as stop:
             main()
         out, err = capsys.readouterr()

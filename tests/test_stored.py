@@ -13,6 +13,7 @@ from ecre_models.extractor import Extractor
 from ecre_models.hardware import Hardware
 from ray_jobs import parquet
 from ray_jobs.extraction.forgotten import Forgotten
+from ray_jobs.extraction.kept import extended
 from ray_jobs.ledger import layout, planner
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.ledger.writer import claim, leftovers
@@ -38,9 +39,9 @@ def with_weights(stored, folder):
     return folder
 
 
-@pytest.mark.parametrize("task", ["emotion-cause", "relations", "scenes"])
-def test_a_format_1_model_gives_the_same_findings(tmp_path, task):
-    folder = with_weights(STORED / f"{task}-1", tmp_path / "model")
+@pytest.mark.parametrize("name", ["emotion-cause-1", "relations-1", "scenes-1", "sentences-2"])
+def test_a_model_gives_the_same_findings(tmp_path, name):
+    folder = with_weights(STORED / name, tmp_path / "model")
     model = Extractor.load(open_model(Location.parse(folder)), Hardware.choose("cpu", "fp32"))
     case = json.loads((folder / "expected.json").read_text())
     [result] = model.extract([case["row"]])
@@ -83,3 +84,12 @@ def test_a_compacted_format_2_output_opens_whole_and_knows_what_it_forgot():
     assert [table["doc_id"].to_pylist() for table in tables] == [["kept"], ["later"]]
     rows = [{"id": "erased"}, {"text": "he was angry"}, {"id": "kept", "text": "she was glad"}]
     assert list(map(Forgotten(state.forgotten).holds, rows)) == [True, True, False]
+
+
+def test_a_format_3_output_opens_whole_and_knows_its_columns_types():
+    output = Location.parse(STORED / "output-3")
+    [part] = Journal(output).state.parts.values()
+    assert part.setup.kept_columns == (("day", "date"), ("stars", "int64"))
+    for file in part.files:
+        schema = extended(SCHEMAS[file.partition("/")[0]], part.setup.kept_columns)
+        assert parquet.read(output / file).schema == schema

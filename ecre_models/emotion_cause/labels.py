@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence, Set
 
 from ecre_models.errors import Rejected
+from ecre_models.links import Arrow, End, Link
 from ecre_models.metrics import Figure, Score
 from ecre_models.records import MAX_CHARACTERS, Document, Span
 from ecre_models.text.segments import Segment
@@ -41,6 +42,33 @@ def gold_categories(document: Document, clauses: Sequence[Segment]) -> dict[int,
         if category:
             categories.setdefault(emotion, set()).add(category)
     return categories
+
+
+def gold_links(document: Document, clauses: Sequence[Segment]) -> list[Link]:
+    def end(role: str, index: int) -> End:
+        clause = clauses[index]
+        span = None if clause.start is None else (clause.start, clause.start + len(clause.text))
+        return End(role, clause.text, span, index)
+
+    categories = {(e, c): category for e, c, category in reversed(list(_labels(document, clauses)))}
+    return [
+        Link((end("emotion", emotion), end("cause", cause)), category, (emotion, cause))
+        for (emotion, cause), category in sorted(categories.items())
+    ]
+
+
+def pairs_from(regions: Sequence[End], arrows: Sequence[Arrow]) -> list[dict[str, object]]:
+    """An arrow, either way, joins a `cause` and an `emotion`, or a category in its place."""
+    pairs: list[dict[str, object]] = []
+    for arrow in arrows:
+        emotion, cause = sorted(arrow[:2], key=lambda end: end.role.lower() == "cause")
+        if emotion.role.lower() == "cause" or cause.role.lower() != "cause":
+            raise Rejected("exactly one end of a relation has to be tagged Cause")
+        pairs.append({"category": None if emotion.role.lower() == "emotion" else emotion.role})
+        pairs[-1] |= emotion.offsets("emotion") | cause.offsets("cause")
+    if loose := [end for end in regions if not any(end in arrow[:2] for arrow in arrows)]:
+        raise Rejected(f"the {loose[0].role} at {loose[0].span} is in no relation; draw one")
+    return pairs
 
 
 def _labels(

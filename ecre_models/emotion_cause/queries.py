@@ -25,6 +25,7 @@ class ClausePrompt(Prompt):
     """
 
     clause_lengths: list[int]
+    first_piece: int
     about: int | None
     """Which of these clauses the query quotes."""
 
@@ -71,6 +72,7 @@ class Prompter:
             first_part=len(query),
             outputs=outputs + self._category_count * (question.kind == "causes_of"),
             clause_lengths=pieces.lengths(window),
+            first_piece=window.start,
             about=None if about is None else about - window.start,
             turn=question.kind,
         )

@@ -6,26 +6,30 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ecre_models.emotion_cause.cascade import YES, Asked, Cascade, Pair
 from ecre_models.emotion_cause.examples import examples_for, negatives_for
+from ecre_models.emotion_cause.findings import EmotionCausePair
 from ecre_models.emotion_cause.labels import (
     check_index,
     gold_categories,
+    gold_links,
     gold_pairs,
+    pairs_from,
     score_by_kind,
     score_categories,
     score_pairs,
 )
 from ecre_models.emotion_cause.queries import Prompter, Question
 from ecre_models.emotion_cause.settings import ASKS, RECIPES, Method
-from ecre_models.emotion_cause.wording import Queries
+from ecre_models.emotion_cause.wording import CLAUSE, Queries
 from ecre_models.errors import InputError, Skipped
+from ecre_models.links import Arrow, End, Exchange, Link
 from ecre_models.manifest import Manifest
 from ecre_models.metrics import Figure, Score
 from ecre_models.records import Document
-from ecre_models.task import Example, Finding, Infer, Task
+from ecre_models.task import Answer, Example, Infer, Task
 from ecre_models.text.languages import language_of, unused_marks
 from ecre_models.text.segments import Segment, clauses_of
 from ecre_models.text.tokenizer import Tokenizer
@@ -34,22 +38,6 @@ from ecre_models.text.windows import Pieces
 if TYPE_CHECKING:
     from ecre_models.encoder import Encoder
     from ecre_models.network import Network
-
-
-class EmotionCausePair(Finding):
-    emotion_index: int
-    cause_index: int
-    emotion_text: str
-    cause_text: str
-    emotion_start: int | None
-    emotion_end: int | None
-    cause_start: int | None
-    cause_end: int | None
-    category: str | None
-    emotion_probability: float | None
-    cause_probability: float | None
-    rethink_probability: float | None
-    score: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +67,9 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         super().__init__(manifest, tokenizer)
         written = self.method.queries or Queries().written("en")
-        queries = {kind: getattr(written, kind) for kind in ASKS[self.method.variant]}
+        self._queries = queries = {
+            kind: getattr(written, kind) for kind in ASKS[self.method.variant]
+        }
         fixed = self.method.threshold
         self.thresholds = [p / 100 for p in range(10, 91)] if fixed is None else [fixed]
         self.prompter = Prompter(queries, tokenizer, manifest.max_tokens, len(manifest.labels))
@@ -99,10 +89,18 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
         fitted = method.model_copy(update={"queries": queries, "unread_marks": unread})
         return fitted, labels if method.categories else []
 
-    @property
-    def poses(self) -> Mapping[str, Callable[[Document], Document]]:
+    @classmethod
+    def gold(cls, method: Method, document: Document) -> list[Link]:
+        return gold_links(document, clauses_of(document, method.splitter))
+
+    @classmethod
+    def columns_for(cls, regions: Sequence[End], arrows: Sequence[Arrow]) -> dict[str, Any]:
+        return {"pairs": pairs_from(regions, arrows)}
+
+    @classmethod
+    def poses(cls, method: Method) -> Mapping[str, Callable[[Document], Document]]:
         def given(document: Document) -> Document:
-            gold = gold_pairs(document, clauses_of(document, self.method.splitter))
+            gold = gold_pairs(document, clauses_of(document, method.splitter))
             return document.model_copy(update={"emotions": sorted({e for e, _ in gold})})
 
         return {"given": given}
@@ -160,6 +158,25 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
             finding = _finding(passages[pair.document], pair, category)
             best[pair.document][finding.emotion_index, finding.cause_index] = finding
         return [[found[key] for key in sorted(found)] for found in best]
+
+    def explain(self, passage: Passage, infer: Infer) -> list[Exchange]:
+        exchanges: list[Exchange] = []
+        texts = [passage.texts[clause] for clause in passage.pieces.segments]
+
+        def noting(prompts: Sequence[Any]) -> list[Answer]:
+            answers = infer(prompts)
+            for prompt, answer in zip(prompts, answers, strict=True):
+                seen = texts[prompt.first_piece :][: len(prompt.clause_lengths)]
+                quote = "" if prompt.about is None else seen[prompt.about]
+                query = self._queries[prompt.turn].replace(CLAUSE, quote, 1)
+                if prompt.turn == "pairs":
+                    seen = [f"{emotion} → {cause}" for emotion in seen for cause in seen]
+                choices = zip([*seen, *self.manifest.labels], answer.tolist(), strict=False)
+                exchanges.append(Exchange(query, list(choices)))
+            return answers
+
+        self.find([passage], noting, self.manifest.threshold)
+        return exchanges
 
     def score(self, document: Document, findings: Sequence[EmotionCausePair]) -> list[Figure]:
         clauses = clauses_of(document, self.method.splitter)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ecre_models.links import End, Link
 from ecre_models.relations.reader import Verdict
 from ecre_models.task import Finding
 
@@ -9,6 +10,8 @@ CERTAIN = 0.5
 
 
 class Relation(Finding):
+    label_field, joins_names = "relation", True
+
     subject: str
     object: str
     relation: str
@@ -20,6 +23,13 @@ class Relation(Finding):
     object_start: int | None
     object_end: int | None
 
+    def link(self) -> Link:
+        ends = (
+            End("subject", self.subject, self.span("subject"), self.subject_turn),
+            End("object", self.object, self.span("object"), self.object_turn),
+        )
+        return Link(ends, self.relation, (self.subject, self.object, self.relation), self.score)
+
 
 def decode(probabilities: Sequence[float], threshold: float) -> list[int]:
     """Every label above 0.5. If there is none, the best label, when it is above the threshold."""
@@ -30,7 +40,7 @@ def decode(probabilities: Sequence[float], threshold: float) -> list[int]:
 
 
 def likelier_way(relations: Sequence[Relation]) -> list[Relation]:
-    """Of findings about the same two mentions, the one with the highest score."""
+    """Of one sentence's findings about the same two mentions, the one with the highest score."""
     best: dict[frozenset[object], Relation] = {}
     for r in sorted(relations, key=lambda relation: relation.score):
         best[frozenset({(r.subject, r.subject_start), (r.object, r.object_start)})] = r

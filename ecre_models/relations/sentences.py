@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -10,10 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from ecre_models.errors import Rejected, Skipped
 from ecre_models.records import Document, EntityPair, Span
 from ecre_models.relations.candidates import check_entity_count, check_pair_count
-from ecre_models.relations.mentions import MentionFinder
 from ecre_models.relations.reader import Place, Reader, Verdict
 from ecre_models.task import Example, Infer
 from ecre_models.text.clauses import sentence_spans
+from ecre_models.text.mentions import MentionFinder
 from ecre_models.text.segments import Segment, given_clauses, turns_of
 
 if TYPE_CHECKING:
@@ -91,19 +92,26 @@ class SentenceReader(Reader[Passage]):
 
 
 class _Prose:
-    """A document's sentences. Those that the spans of one of `pairs` reach over count as one."""
+    """A document's sentences. None ends within a name, or between the spans of one of `pairs`."""
 
     def __init__(self, document: Document, pairs: Sequence[EntityPair]) -> None:
         check_pair_count(len(pairs))
         names = {name for pair in pairs for name in (pair.subject, pair.object)}
         check_entity_count(len({*names, *(document.entities or [])}))
+        names.update(document.entities or [])
         self._document, turns = document, turns_of(document)
-        segments = turns or given_clauses(document) or [Segment(document.text or "", 0)]
-        reaches = sorted(filter(None, map(_reach, pairs)))
+        segments = turns or given_clauses(document)
+        reaches = _by_segment(filter(None, map(_reach, pairs)), segments)
+        if reaches is None or not segments:
+            turns, segments = [], [Segment(document.text or "", 0)]
+            reaches = {0: list(filter(None, map(_reach, pairs)))}
+        uncut = MentionFinder([Segment(segment.text, 0) for segment in segments], [])
+        for mention in (m for name in names if not name.isalnum() for m in uncut.of_name(name)):
+            reaches.setdefault(mention.segment, []).append(mention.span or (0, 0))
         self.sentences = [
             Sentence(words, n if turns else None)
             for n, segment in enumerate(segments)
-            for words in _split(segment, reaches)
+            for words in _split(segment, reaches.get(n, []))
         ]
         finder = MentionFinder([sentence.words for sentence in self.sentences], [])
 
@@ -153,13 +161,27 @@ def _reach(pair: EntityPair) -> Span | None:
     return (min(edges), max(edges)) if edges else None
 
 
-def _split(segment: Segment, reaches: Sequence[Span]) -> list[Segment]:
-    """`reaches` are sorted, and no cut falls inside one."""
+def _by_segment(spans: Iterable[Span], segments: Sequence[Segment]) -> dict[int, list[Span]] | None:
+    """Counted from the start of the segment that holds each. None if one of them has none."""
+    placed = [(segment.start, n) for n, segment in enumerate(segments) if segment.start is not None]
+    found: dict[int, list[Span]] = {}
+    for start, end in spans:
+        if not (after := bisect_right(placed, (start, len(segments)))):
+            return None
+        origin, n = placed[after - 1]
+        if end - origin > len(segments[n].text):
+            return None
+        found.setdefault(n, []).append((start - origin, end - origin))
+    return found
+
+
+def _split(segment: Segment, whole: Sequence[Span]) -> list[Segment]:
+    """No cut falls inside one of the `whole` spans."""
     spans: list[Span] = []
-    origin, waiting, farthest = segment.start, list(reversed(reaches)), -1
+    origin, waiting, farthest = segment.start, sorted(whole, reverse=True), -1
     for start, end in sentence_spans(segment.text):
-        while origin is not None and waiting and waiting[-1][0] < origin + start:
-            farthest = max(farthest, waiting.pop()[1] - origin)
+        while waiting and waiting[-1][0] < start:
+            farthest = max(farthest, waiting.pop()[1])
         spans.append((spans.pop()[0] if spans and farthest > start else start, end))
     return [
         Segment(segment.text[start:end], None if origin is None else origin + start)

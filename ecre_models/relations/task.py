@@ -4,16 +4,27 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from heapq import nlargest
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from ecre_models.errors import InputError
+from ecre_models.links import Arrow, End, Exchange, Link
 from ecre_models.manifest import Manifest
 from ecre_models.metrics import Figure, Score
 from ecre_models.records import Document
 from ecre_models.relations.brs.reader import SequenceReader
 from ecre_models.relations.candidates import POSES, named_pairs
 from ecre_models.relations.decoding import Relation, likelier_way, relations_of
-from ecre_models.relations.labels import NO_RELATION, gold_triples, inverses_in, is_one_way
+from ecre_models.relations.labels import (
+    NO_RELATION,
+    gold_links,
+    gold_triples,
+    inverses_in,
+    is_one_way,
+    relations_from,
+)
 from ecre_models.relations.measures import conversational, macro
 from ecre_models.relations.reader import Reader, Verdict
 from ecre_models.relations.scenes.reader import SceneReader
@@ -72,8 +83,23 @@ class Relations(Task[Method, Any, Relation]):
                 method = method.model_copy(update={"one_way": is_one_way(documents)})
         return method, labels
 
-    @property
-    def poses(self) -> Mapping[str, Callable[[Document], Document]]:
+    @classmethod
+    def gold(cls, method: Method, document: Document) -> list[Link]:
+        return gold_links(document)
+
+    @classmethod
+    def has_negative(cls, document: Document) -> bool:
+        related = {(subject, other) for subject, other, _ in gold_triples(document)}
+        unrelated = (one for one in document.relations or [] if not one.labels)
+        return not related or any(unrelated) or any(p not in related for p in named_pairs(document))
+
+    @classmethod
+    def columns_for(cls, regions: Sequence[End], arrows: Sequence[Arrow]) -> dict[str, Any]:
+        names = list(dict.fromkeys(region.words for region in regions))
+        return {"entities": names, "relations": relations_from(arrows)}
+
+    @classmethod
+    def poses(cls, method: Method) -> Mapping[str, Callable[[Document], Document]]:
         return POSES
 
     def kind_of(self, passage: Any) -> str | None:
@@ -101,9 +127,27 @@ class Relations(Task[Method, Any, Relation]):
         for verdict in self.reader.verdicts(passages, infer, threshold):
             seen[verdict.passage, verdict.pair].append(verdict)
         found: list[list[Relation]] = [[] for _ in passages]
-        for passage, pair in sorted(seen):
-            found[passage] += relations_of(seen[passage, pair], self._labels, threshold)
-        return list(map(likelier_way, found)) if self.method.one_way else found
+        # In sentence mode, a pair's key begins with its sentence.
+        stretch = (lambda key: (key[0], key[1][0])) if self.method.one_way else (lambda key: key)
+        for (passage, _), keys in groupby(sorted(seen), stretch):
+            own = [r for key in keys for r in relations_of(seen[key], self._labels, threshold)]
+            found[passage] += likelier_way(own) if self.method.one_way else own
+        return found
+
+    def explain(self, passage: Any, infer: Infer) -> list[Exchange]:
+        """Each pair that was judged, with its likeliest labels."""
+        lowest = self.thresholds[0]
+        return [
+            Exchange(
+                f"{verdict.subject.name} → {verdict.object.name}",
+                nlargest(
+                    3,
+                    zip(self.manifest.labels, verdict.probabilities, strict=True),
+                    key=itemgetter(1),
+                ),
+            )
+            for verdict in self.reader.verdicts([passage], infer, lowest)
+        ]
 
     def score(self, document: Document, findings: Sequence[Relation]) -> list[Figure]:
         gold, commonest = gold_triples(document), self.manifest.labels[0]

@@ -101,11 +101,12 @@ class Tokenizer:
         if self._is_berts:
             begins_word = [a != b for a, b in pairwise([None, *encoding.word_ids])]
             return Tokens(encoding.ids, encoding.offsets, begins_word)
-        # Here a token can hold the space before it, or be part of a character.
+        # Here a token can be a space, hold the one before it, or be part of a character.
         offsets = [(end - len(text[start:end].lstrip()), end) for start, end in encoding.offsets]
+        offsets = [(start, max(end, start + 1)) for start, end in offsets]
         begins_word = [
-            before[0] < before[1] <= start and not INSIDE_WORD.match(text, start)
-            for before, (start, _) in pairwise([(-1, 0), *offsets])
+            before[1] <= start and not INSIDE_WORD.match(text, start)
+            for before, (start, _) in pairwise([(0, 0), *offsets])
         ]
         return Tokens(encoding.ids, offsets, begins_word)
 

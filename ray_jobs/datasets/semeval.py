@@ -43,8 +43,8 @@ SEMEVAL = Benchmark(
         "8eebbf2727013aaaa5ecd18b1f4732bd848e1e1c",
         "semeval.sha256",
     ),
-    "SemEval-2010 task 8 was labelled by Hendrickx et al. (2010). It is under CC BY 3.0. "
-    "Train with `--set method.sentences=true`; its official score is `--measure macro`.",
+    "SemEval-2010 task 8 was labelled by Hendrickx et al. (2010). It is under CC BY 3.0.",
     _parts,
     SENTENCES,
+    advice="Train with `--set method.sentences=true`; its official score is `--measure macro`.",
 )

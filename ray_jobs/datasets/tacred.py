@@ -69,8 +69,9 @@ TACRED = Benchmark(
     "relations",
     None,
     "TACRED was labelled by Zhang et al. (2017), and Revisit by Alt et al. (2020). It is under the "
-    "LDC's licence. Train with `--set method.sentences=true`.",
+    "LDC's licence.",
     _parts,
     SENTENCES,
     options=("revisit",),
+    advice="Train with `--set method.sentences=true`.",
 )

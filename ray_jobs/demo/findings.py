@@ -2,29 +2,32 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from ecre_models.links import Link
+from ecre_models.task import AnyTask
 from ray_jobs import parquet
 from ray_jobs.storage import Location
 
-_LINES = {
-    "pairs": "felt: “{emotion_text}”  why: “{cause_text}”  ({score:.2f})",
-    "relations": "{subject} → {relation} → {object}  ({score:.2f})",
-}
 _DOCUMENTS_FOR_EACH_TABLE = 4
 
 
-def describe(output: Location, texts: Mapping[str, str]) -> str:
+def describe(output: Location, tasks: Iterable[type[AnyTask]], texts: Mapping[str, str]) -> str:
     """The first few documents that have findings in each table."""
     sections = []
-    for table, line in _LINES.items():
+    for task in tasks:
         findings = defaultdict(list)
-        for name in (output / table).files():
-            for row in parquet.read(output / table / name).to_pylist():
-                findings[row["doc_id"]].append(line.format(**row))
+        for name in (output / task.table).files():
+            for row in parquet.read(output / task.table / name).to_pylist():
+                findings[row["doc_id"]].append(_line(task.finding_type(**row).link()))
         found = [doc_id for doc_id in texts if doc_id in findings]
-        sections.append(f"== {table}/: findings in {len(found)} of {len(texts)} documents ==")
+        sections.append(f"== {task.table}/: findings in {len(found)} of {len(texts)} documents ==")
         for doc_id in found[:_DOCUMENTS_FOR_EACH_TABLE]:
             quoted = textwrap.indent(texts[doc_id], "  | ")
             sections.append("\n".join([doc_id, quoted, *(f"  {f}" for f in findings[doc_id])]))
     return "\n\n".join(sections)
+
+
+def _line(link: Link) -> str:
+    ends = " → ".join(f"{end.role} “{end.words}”" for end in link.ends)
+    return f"{ends}  ({f'{link.label}, ' if link.label else ''}{link.score:.2f})"

@@ -15,6 +15,7 @@ from ray_jobs.config import Layer
 from ray_jobs.demo.findings import describe
 from ray_jobs.extraction.job import extract
 from ray_jobs.extraction.settings import ExtractSettings
+from ray_jobs.report.output import write_report
 from ray_jobs.storage import Location
 from ray_jobs.training.job import Options, train
 from ray_jobs.training.settings import train_settings
@@ -22,6 +23,7 @@ from ray_jobs.training.settings import train_settings
 log = logging.getLogger(__name__)
 _SAMPLE = Location.parse(Path(__file__).with_name("sample"))
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_TERMS = {"terms": "ecre's sample: model-written and model-labelled, under Apache-2.0."}
 _SETTINGS = {
     "emotion-cause": {"encoder": {"name": _ENCODER}, "training": {"epochs": 5, "batch_size": 8}},
     # Which relation holds is learned at once, and its direction only after some seven epochs.
@@ -34,7 +36,7 @@ _SETTINGS = {
 
 def demo(folder: Location, layers: Sequence[Layer]) -> str:
     """`layers` are changes to the training settings, for both tasks."""
-    recipes = {task: [Layer("the demo", values), *layers] for task, values in _SETTINGS.items()}
+    recipes = {t: [Layer("the demo", own | _TERMS), *layers] for t, own in _SETTINGS.items()}
     compute, *_ = [train_settings(TASKS[t], "default", recipes[t]).compute for t in recipes]
     if not cluster.has_cluster():
         workers.check_fits_here(compute)
@@ -52,6 +54,8 @@ def demo(folder: Location, layers: Sequence[Layer]) -> str:
         settings = ExtractSettings(compute=compute, missing="keep", replace=True)
         log.info("%s", extract([corpus], output, list(models.values()), settings))
 
+    page, texts = folder / "report.html", {row["id"]: row["text"] for row in rows}
+    write_report(output, page)
     again = [
         "ecre",
         "extract",
@@ -60,11 +64,12 @@ def demo(folder: Location, layers: Sequence[Layer]) -> str:
         *(x for m in models.values() for x in ("--model", m)),
     ]
     return (
-        f"{describe(output, {row['id']: row['text'] for row in rows})}\n\n"
+        f"{describe(output, [TASKS[task] for task in models], texts)}\n\n"
         "These models only show the workflow. They learned from a few hundred short, model-written "
         "and model-labelled texts, and will often be wrong on yours.\n"
         f"The tables are in {output}. Add files to the corpus, and extract just those with:\n"
-        f"  {shlex.join(map(str, again))}"
+        f"  {shlex.join(map(str, again))}\n"
+        f"To see the findings in their text, open {page}"
     )
 
 
@@ -73,7 +78,7 @@ def _claim(folder: Location) -> None:
     folder.check_folder()
     mark = folder / ".ecre-demo"
     if not mark.exists():
-        for name in ("models", "corpus", "output"):
+        for name in ("models", "corpus", "output", "report.html"):
             if (folder / name).exists():
                 raise InputError(f"{folder / name} is not the demo's; give the demo a new folder")
         mark.write(b"")

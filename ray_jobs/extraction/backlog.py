@@ -30,6 +30,8 @@ class Wave:
     look_ahead: Callable[[], object]
     """Has the next wave's files opened in the background, which would slow this one's start."""
 
+    later_files: int
+
 
 def waves(
     found: Survey, settings: ExtractSettings, summary: Summary
@@ -54,7 +56,7 @@ def waves(
         return {file: pool.submit(inspect, file) for file in islice(files, size)}
 
     try:
-        wave, opening = 0, begin(0)
+        wave, opening, later = 0, begin(0), len(found.unfinished)
         while opening:
             opened = {file: future.result() for file, future in opening.items()}
             sizes = {file: size for file, size in opened.items() if isinstance(size, Size)}
@@ -65,10 +67,10 @@ def waves(
             summary.add_unreadable(problems)
             gaps = planner.gaps(state, goal, sizes, left)
             left = None if left is None else left - sum(gap.piece.rows for gap in gaps)
-            wave += 1
+            wave, later = wave + 1, later - len(opened)
             look_ahead = cache(partial(begin, wave))
             if gaps:
-                yield Wave(gaps, look_ahead)
+                yield Wave(gaps, look_ahead, 0 if left == 0 else later)
             opening = look_ahead()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -1,7 +1,6 @@
 """See units through: run them, commit each as it finishes, and run again those that Ray lost."""
 
 import logging
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -13,28 +12,39 @@ from ray_jobs.extraction.run import Run, Work
 from ray_jobs.extraction.summary import Summary
 from ray_jobs.ledger import planner, staging
 from ray_jobs.ledger.writer import Writer
+from ray_jobs.listings import counted
+from ray_jobs.progress import Meter
 
 log = logging.getLogger(__name__)
 FRUITLESS_ATTEMPTS = 3
 _UNITS_FOR_A_REPLICA = 1_000
 """In one pipeline. Ray Data holds each of its units from the start."""
 
-_SECONDS_BETWEEN_LINES = 10
-
 
 class Dispatcher:
     def __init__(
-        self, run: Run, team: workers.Workers, goal: planner.Goal, writer: Writer, summary: Summary
+        self,
+        run: Run,
+        team: workers.Workers,
+        goal: planner.Goal,
+        writer: Writer,
+        summary: Summary,
+        meter: Meter,
     ) -> None:
         self._team, self._goal, self._writer, self._summary = team, goal, writer, summary
         self._pipeline, self._metrics = Pipeline(run, team), Metrics(run.run_id)
-        self._spoken = time.monotonic()
+        self._meter, self._rows_done, self._rows_planned, self._note = meter, 0, 0, ""
         self._left: dict[str, planner.Unit] = {}
         self._slices_left: Counter[str] = Counter()
 
     def finish(
-        self, units: Sequence[planner.Unit], after_commit: Callable[[], object] = lambda: None
+        self,
+        units: Sequence[planner.Unit],
+        after_commit: Callable[[], object] = lambda: None,
+        unopened_files: int = 0,
     ) -> None:
+        self._rows_planned += sum(unit.rows for unit in units)
+        self._note = f"and {counted(unopened_files, 'file')} to come" * bool(unopened_files)
         self._left = {unit.name: unit for unit in units}
         self._slices_left = Counter(piece.file for unit in units for piece in unit.slices)
         self._metrics.units_left.set(len(units))
@@ -68,10 +78,8 @@ class Dispatcher:
         self._summary.add(work)
         self._metrics.add(work)
         self._metrics.units_left.set(len(self._left))
-        if time.monotonic() - self._spoken > _SECONDS_BETWEEN_LINES:
-            rows = self._summary.rows.total()
-            log.info("%d rows committed; %d planned units left", rows, len(self._left))
-            self._spoken = time.monotonic()
+        self._rows_done += work.unit.rows
+        self._meter.show(self._rows_done, self._rows_planned, self._note)
 
     def _amend(self, work: Work) -> None:
         writer = self._writer

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain, islice
 
+from ecre_models.checkpoint import MANIFEST
 from ray_jobs import cluster, workers
 from ray_jobs.errors import RunFailed
 from ray_jobs.extraction import backlog
@@ -17,6 +18,7 @@ from ray_jobs.extraction.survey import Survey, survey
 from ray_jobs.ledger import planner
 from ray_jobs.ledger.entries import Counts
 from ray_jobs.ledger.writer import Writer, claim
+from ray_jobs.progress import metered
 from ray_jobs.sharing import check_shared
 from ray_jobs.storage import Location
 
@@ -79,9 +81,11 @@ def _run(
     waves: Iterable[backlog.Wave],
 ) -> None:
     team = workers.gather(settings.compute, MOST_THREADS)
-    check_shared([sample, *found.models.values()], found.journal.output)
+    check_shared(
+        [sample, *(model / MANIFEST for model in found.models.values())], found.journal.output
+    )
     log.info("Extracting from %s on up to %s", found.root, team)
-    with _claim(found, summary) as writer:
+    with _claim(found, summary) as writer, metered("rows") as meter:
         run = Run(
             run_id=writer.run_id,
             claim=writer.claim,
@@ -92,10 +96,10 @@ def _run(
             setups=found.goal.setups,
             forgotten=Forgotten(writer.state.forgotten),
         )
-        dispatcher = Dispatcher(run, team, found.goal, writer, summary)
+        dispatcher = Dispatcher(run, team, found.goal, writer, summary, meter)
         dispatcher.finish(retries)
         for wave in waves:
-            dispatcher.finish(_cut(wave.gaps, settings, team), after_commit=wave.look_ahead)
+            dispatcher.finish(_cut(wave.gaps, settings, team), wave.look_ahead, wave.later_files)
 
 
 def _cut(

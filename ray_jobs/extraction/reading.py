@@ -8,6 +8,7 @@ from typing import Any
 from ecre_models.errors import InputError, Rejected
 from ecre_models.task import AnyTask
 from ray_jobs.extraction.isolation import Guard
+from ray_jobs.extraction.kept import values_of
 from ray_jobs.extraction.run import Run, Source, Work
 from ray_jobs.inputs.formats import RawRow, Rows, open_rows
 from ray_jobs.ledger.entries import Slice
@@ -22,7 +23,7 @@ class Reader:
         self._tasks = {name: run.checkpoint(name).task() for name in run.models}
         extra = [column for task in self._tasks.values() for column in task.input_columns]
         words = run.columns.of_fields(extra).values()
-        self._columns = {run.columns.id, *run.forgotten.columns(), *words}
+        self._columns = {run.columns.id, *run.columns.keep, *run.forgotten.columns(), *words}
         self._open: dict[str, Rows] = {}
         self._closer = ExitStack()
 
@@ -67,16 +68,17 @@ class Reader:
         """The rows that are not forgotten. Each one's source is added to the work."""
         run, kept = self._run, []
         for number, row in enumerate(rows, piece.start):
-            doc_id, fault = None, None
+            doc_id, values, fault = None, {}, None
             try:
                 doc_id = run.columns.doc_id(row)
+                values = values_of(row, run.kept_columns)
             except Rejected as rejection:
                 fault = rejection
             if run.forgotten.holds(row):
                 work.forgotten_rows += 1
                 continue
-            place = f"{piece.file}:{number}"
-            work.sources.append(Source(place if doc_id is None else doc_id, piece.file, number))
+            doc_id = f"{piece.file}:{number}" if doc_id is None else doc_id
+            work.sources.append(Source(doc_id, piece.file, number, values))
             kept.append(fault or row)
         return kept
 

@@ -2,7 +2,7 @@
 
 from ecre_models.errors import Rejected
 from ecre_models.records import Document
-from ecre_models.task import Result
+from ecre_models.results import Result
 from ray_jobs.errors import RunFailed
 from ray_jobs.extraction.isolation import Guard
 from ray_jobs.extraction.run import Run, Work

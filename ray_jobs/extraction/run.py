@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ecre_models.checkpoint import Checkpoint
-from ecre_models.task import Result
+from ecre_models.results import Result
 from ray_jobs.errors import RunFailed
 from ray_jobs.extraction.forgotten import Forgotten
 from ray_jobs.inputs.columns import Columns
-from ray_jobs.ledger.entries import Part, Setup, Slice
+from ray_jobs.ledger.entries import Kept, Part, Setup, Slice
 from ray_jobs.ledger.planner import Unit
 from ray_jobs.storage import Location, open_model
 
@@ -26,6 +26,10 @@ class Run:
     setups: Mapping[str, Setup]
     forgotten: Forgotten
 
+    @property
+    def kept_columns(self) -> tuple[Kept, ...]:
+        return next(iter(self.setups.values())).kept_columns
+
     def checkpoint(self, task: str) -> Checkpoint:
         """The model that the driver planned with."""
         checkpoint = open_model(self.models[task])
@@ -40,6 +44,10 @@ class Source(NamedTuple):
     doc_id: str
     source_file: str
     source_row: int
+    kept: dict[str, object]
+
+    def columns(self) -> dict[str, object]:
+        return dict(zip(self._fields, self[:-1], strict=False)) | self.kept
 
 
 @dataclass

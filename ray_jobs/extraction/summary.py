@@ -4,10 +4,10 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
 
 from ray_jobs.extraction.run import Work
 from ray_jobs.ledger.entries import Counts, Slice
+from ray_jobs.listings import counted, first_lines
 from ray_jobs.storage import Location
 
 log = logging.getLogger(__name__)
@@ -55,32 +55,19 @@ class Summary:
             lines[0] += f", and {dropped} the results of {counted(self.dropped_files, 'file')}"
         if self.dry_run:
             files = (f"{file}: {counted(rows, 'row')}" for file, rows in self.rows.items())
-            lines += _first(_MOST_FILES, files, "other file")
+            lines += first_lines(_MOST_FILES, files, "other file")
         for task, counts in sorted(self.counts.items()):
-            lines.append(
-                f"{task}: {counted(counts.findings, 'finding')}; rows: {counts.ok:,} ok, "
-                f"{counts.skipped:,} skipped, {counts.rejected:,} rejected"
-            )
+            lines.append(f"{task}: {counts}")
             reasons = (
                 f"{count:,} {status}: {reason}"
                 for (of_task, status, reason), count in self.reasons.most_common()
                 if of_task == task
             )
-            lines += _first(_MOST_REASONS, reasons, "other reason")
+            lines += first_lines(_MOST_REASONS, reasons, "other reason")
         if self.forgotten_rows:
             lines.append(f"left out {counted(self.forgotten_rows, 'forgotten row')}")
         return "\n".join(lines + self.notes)
 
     def unreadable_files(self) -> str:
-        names = _first(_MOST_FILES, map(repr, self.unreadable), "other file")
+        names = first_lines(_MOST_FILES, map(repr, self.unreadable), "other file")
         return "\n".join([f"{counted(len(self.unreadable), 'file')} could not be read:", *names])
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _first(most: int, lines: Iterable[str], noun: str) -> list[str]:
-    rest = iter(lines)
-    shown, others = list(islice(rest, most)), sum(1 for _ in rest)
-    return [f"  {line}" for line in shown + [f"and {counted(others, noun)}"] * bool(others)]

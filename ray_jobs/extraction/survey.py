@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ecre_models.checkpoint import Checkpoint
 from ecre_models.errors import InputError
+from ray_jobs.extraction.kept import choose_types
 from ray_jobs.extraction.settings import ExtractSettings
 from ray_jobs.inputs.listing import Listing, below, list_files
 from ray_jobs.ledger import layout, planner
@@ -42,14 +43,14 @@ def survey(
     if settings.limit and settings.retry_rejected:
         raise InputError("--retry-rejected tries every rejected row; leave out --limit")
     checkpoints = _one_for_each_task(models)
-    columns = settings.columns
-    setups = {
-        task: Setup(model=checkpoint.hash, text_column=columns.text, id_column=columns.id)
-        for task, (_, checkpoint) in checkpoints.items()
-    }
     journal, listing = _open_output(output, dry_run), list_files(corpus)
     _check_apart(listing, output)
-    root = _root(listing, journal, settings.root)
+    root, columns = _root(listing, journal, settings.root), settings.columns
+    kept = choose_types(columns.keep, journal.state, (listing.folder / f for f in listing.versions))
+    setups = {
+        task: Setup(model=c.hash, text_column=columns.text, id_column=columns.id, kept_columns=kept)
+        for task, (_, c) in checkpoints.items()
+    }
     prefix = below(root, listing.folder / "")
     versions = {f"{prefix}{name}": version for name, version in listing.versions.items()}
     dropped = _vanished(listing, root, versions, journal, settings)
@@ -76,6 +77,8 @@ def survey(
 
 
 def _one_for_each_task(models: Sequence[Location]) -> dict[str, tuple[Location, Checkpoint]]:
+    if not models:
+        raise InputError("give at least one model")
     found: dict[str, tuple[Location, Checkpoint]] = {}
     for location in models:
         checkpoint = open_model(location)
@@ -122,11 +125,13 @@ def _check_parts(
 ) -> set[str]:
     """Refuse stored results that must be redone, unless they may and can be. Gives lost ones."""
     output, lost = journal.output, set()
+    # The tasks share documents/, so one that is not run has to keep the same columns too.
+    alike = {"kept_columns": next(iter(setups.values())).kept_columns}
     for part in journal.state.parts.values():
         if missing := [file for file in part.files if file not in stored]:
             lost.add(part.name)
             problem = f"{output / missing[0]} is in the ledger, and is gone"
-        elif part.setup != (setup := setups.get(part.task, part.setup)):
+        elif part.setup != (setup := setups.get(part.task) or part.setup.model_copy(update=alike)):
             name, old = next((name, old) for name, old in part.setup if old != getattr(setup, name))
             was = f"{name.replace('_', ' ')} {old}, not {getattr(setup, name)}"
             problem = f"{output} holds {part.task} results with {was}"

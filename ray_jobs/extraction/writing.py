@@ -4,6 +4,7 @@ import pyarrow as pa
 
 from ecre_models.registry import TASKS
 from ecre_models.task import RESULTS_VERSION
+from ray_jobs.extraction.kept import extended
 from ray_jobs.extraction.run import Run, Work
 from ray_jobs.ledger import layout
 from ray_jobs.ledger.entries import Part
@@ -33,7 +34,7 @@ def write(run: Run, work: Work) -> None:
 def _tables(run: Run, work: Work, task: str) -> list[pa.Table]:
     findings, documents = [], []
     for source, result in zip(work.sources, work.results[task], strict=True):
-        origin = {**source._asdict(), "model": run.setups[task].model}
+        origin = {**source.columns(), "model": run.setups[task].model}
         findings += [origin | finding.model_dump() for finding in result.findings]
         document = DocumentRow(
             task=task,
@@ -44,6 +45,6 @@ def _tables(run: Run, work: Work, task: str) -> list[pa.Table]:
         )
         documents.append(origin | document.model_dump())
     return [
-        pa.Table.from_pylist(findings, SCHEMAS[TASKS[task].table]),
-        pa.Table.from_pylist(documents, SCHEMAS[DOCUMENTS]),
+        pa.Table.from_pylist(findings, extended(SCHEMAS[TASKS[task].table], run.kept_columns)),
+        pa.Table.from_pylist(documents, extended(SCHEMAS[DOCUMENTS], run.kept_columns)),
     ]

@@ -45,6 +45,9 @@ class Columns(Settings):
     id: str = "id"
     """If it is set, the column must exist. An empty name means that there are no ids."""
 
+    keep: tuple[str, ...] = ()
+    """These are copied into the output."""
+
     def of_fields(self, extra: Iterable[str]) -> dict[str, str]:
         """The column for each field to read: the words, and the `extra` ones."""
         split = ["clauses", "turns"] if self.text == "text" else []
@@ -93,6 +96,7 @@ class Columns(Settings):
 
     def _check_present(self, reader: Rows, required: Sequence[str]) -> None:
         cures = dict.fromkeys(required, "Add the labels, or check the task")
+        cures |= dict.fromkeys(self.keep, "Give --keep-column one of those")
         if self.id and "id" in self.model_fields_set:
             cures[self.id] = "Give --id-column one of those"
         words, present = set(self.of_fields(()).values()), set[str]()
@@ -123,6 +127,8 @@ def _id_problem(value: object) -> str | None:
 def _type_problem(field: str, value: object) -> str | None:
     if field == "id":
         return _id_problem(value)
+    if field not in _FIELDS:
+        return None
     try:
         _FIELDS[field].validate_python(value)
     except ValidationError as error:

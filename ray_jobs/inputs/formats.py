@@ -10,21 +10,26 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import accumulate, islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ecre_models.errors import InputError, Rejected
+from ecre_models.records import MAX_CHARACTERS
 from ray_jobs.storage import Location
 
 RawRow = dict[str, Any] | Rejected
+TERMS = b"ecre.terms"
+"""A key of a Parquet file's metadata."""
 
 
 class Rows(ABC):
     """An open file. Reading ranges in rising order takes one pass over it in all."""
 
     location: Location
+    terms = ""
+    """What the file says of who labelled it, and of how it may be used."""
 
     @abstractmethod
     def count(self) -> int: ...
@@ -34,6 +39,10 @@ class Rows(ABC):
         """The file's columns, in groups, of which the caller may need only the first."""
 
     @abstractmethod
+    def types(self) -> dict[str, pa.DataType]:
+        """Of the columns that it was opened for."""
+
+    @abstractmethod
     def read(self, start: int, stop: int) -> list[RawRow]: ...
 
 
@@ -41,11 +50,12 @@ class Rows(ABC):
 def open_rows(
     location: Location, columns: Collection[str], version: str | None = None
 ) -> Iterator[Rows]:
-    """JSON Lines goes by its name. Parquet, as Spark and Trino write it, may have no extension."""
-    is_json = re.search(r"\.(jsonl|ndjson|json)(\.gz)?$", location.name, re.IGNORECASE)
-    explained = _explained_as_json if is_json else _explained_as_parquet
+    """Text goes by its name. Parquet, as Spark and Trino write it, may have no extension."""
+    named = re.search(r"\.(jsonl|ndjson|json|txt)(\.gz)?$", location.name.lower())
+    kind = _Parquet if not named else _Plain if named[1] == "txt" else _JsonLines
+    explained = _explained_as_text if named else _explained_as_parquet
     with location.open(version) as stream, explained(location):
-        yield (_JsonLines if is_json else _Parquet)(location, stream, columns)
+        yield kind(location, stream, columns)
 
 
 class _Parquet(Rows):
@@ -59,6 +69,7 @@ class _Parquet(Rows):
         sizes = (file.metadata.row_group(group).num_rows for group in range(file.num_row_groups))
         self._starts = [0, *accumulate(sizes)]
         self._stored, self._counters = file.schema_arrow.names, _counters(file)
+        self.terms = (file.schema_arrow.metadata or {}).get(TERMS, b"").decode(errors="replace")
         self._seek(0)
 
     def count(self) -> int:
@@ -66,6 +77,11 @@ class _Parquet(Rows):
 
     def names(self) -> Iterator[Collection[str]]:
         yield [*self._stored, *self._counters]
+
+    def types(self) -> dict[str, pa.DataType]:
+        types = {field.name: field.type for field in self._file.schema_arrow}
+        types |= dict.fromkeys(self._counters, pa.int64())
+        return {name: kind for name, kind in types.items() if name in self._columns}
 
     def read(self, start: int, stop: int) -> list[RawRow]:
         group = bisect_right(self._starts, start) - 1
@@ -96,9 +112,7 @@ class _Parquet(Rows):
 class _JsonLines(Rows):
     def __init__(self, location: Location, stream: BinaryIO, columns: Collection[str]) -> None:
         self.location, self._columns = location, columns
-        source = gzip.open(stream) if location.name.lower().endswith(".gz") else stream  # noqa: SIM115
-        self._text = io.TextIOWrapper(source, encoding="utf-8-sig")
-        self._position = 0
+        self._text, self._position = _decoded(location, stream), 0
 
     def count(self) -> int:
         return sum(1 for _ in self._lines_from(0))
@@ -111,6 +125,15 @@ class _JsonLines(Rows):
             )
         yield first
         yield from objects
+
+    def types(self) -> dict[str, pa.DataType]:
+        rows, types = [row for row in self.read(0, 1000) if isinstance(row, dict)], {}
+        for name in self._columns:
+            try:
+                types[name] = pa.array([row.get(name) for row in rows]).type
+            except (pa.ArrowException, OverflowError, UnicodeError):
+                types[name] = pa.string()
+        return types
 
     def read(self, start: int, stop: int) -> list[RawRow]:
         return [
@@ -127,6 +150,35 @@ class _JsonLines(Rows):
                 yield line
 
 
+class _Plain(Rows):
+    """The whole file is the `text` of its one row."""
+
+    def __init__(self, location: Location, stream: BinaryIO, columns: Collection[str]) -> None:
+        self.location, text = location, _decoded(location, stream).read(MAX_CHARACTERS + 1)
+        if "\0" in text:
+            raise InputError(f"{location} is not UTF-8; save it as UTF-8")
+        self._row: RawRow = {"text": text}
+        if len(text) > MAX_CHARACTERS:
+            self._row = Rejected(f"it is over the limit of {MAX_CHARACTERS:,} characters; split it")
+
+    def count(self) -> int:
+        return 1
+
+    def names(self) -> Iterator[Collection[str]]:
+        yield ["text"]
+
+    def types(self) -> dict[str, pa.DataType]:
+        return {"text": pa.string()}
+
+    def read(self, start: int, stop: int) -> list[RawRow]:
+        return [self._row][start:stop]
+
+
+def _decoded(location: Location, stream: BinaryIO) -> TextIO:
+    source = gzip.open(stream) if location.name.lower().endswith(".gz") else stream  # noqa: SIM115
+    return io.TextIOWrapper(source, encoding="utf-8-sig")
+
+
 @contextmanager
 def _explained_as_parquet(location: Location) -> Iterator[None]:
     try:
@@ -135,12 +187,12 @@ def _explained_as_parquet(location: Location) -> Iterator[None]:
         cause = " ".join(str(error).split())
         raise InputError(
             f"{location} cannot be read as Parquet ({cause}). Mend it or move it away; "
-            "if it is JSON Lines, end its name in .jsonl"
+            "end the name of JSON Lines in .jsonl, and that of plain text in .txt"
         ) from None
 
 
 @contextmanager
-def _explained_as_json(location: Location) -> Iterator[None]:
+def _explained_as_text(location: Location) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError:

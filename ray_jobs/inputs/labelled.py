@@ -2,65 +2,126 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Set
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple, Self, TypeVar
 
 from ecre_models.errors import InputError, Rejected, Skipped
 from ecre_models.records import Document
 from ecre_models.task import AnyTask
 from ray_jobs.inputs.columns import Columns
-from ray_jobs.inputs.formats import open_rows
+from ray_jobs.inputs.formats import RawRow, open_rows
+from ray_jobs.inputs.label_studio import is_export, read_export
 from ray_jobs.inputs.listing import list_files
 from ray_jobs.storage import Location
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+_COLUMNS = Columns()
+
+
+class LabelledRow(NamedTuple):
+    place: str
+    """Its file and number, for messages."""
+
+    doc_id: str | None
+    document: Document | Rejected
+
+    @property
+    def checked(self) -> Document:
+        if isinstance(self.document, Rejected):
+            raise InputError(f"{self.place}: {self.document}")
+        return self.document
+
+    @property
+    def words(self) -> str:
+        """The same for rows that differ only in case, punctuation and spacing."""
+        content = "" if isinstance(self.document, Rejected) else self.document.content
+        return "".join(filter(str.isalnum, content.casefold()))
+
+
+def labelled_rows(location: Location, task: type[AnyTask]) -> Iterator[LabelledRow]:
+    labels = task.label_column
+    extra = [*task.input_columns, labels]
+    for file in _files(location):
+        for name, row in (read_export if is_export(file) else _read_table)(file, task).items():
+            doc_id = None
+            with suppress(Rejected):  # Training needs no id.
+                doc_id = _COLUMNS.doc_id(row)
+            try:
+                document = _COLUMNS.document(row, extra)
+                if getattr(document, labels) is None:
+                    raise Rejected(f"`{labels}` is null; write [] where there is nothing")
+                yield LabelledRow(f"{file}, {name}", doc_id, document)
+            except Rejected as problem:
+                yield LabelledRow(f"{file}, {name}", doc_id, problem)
+
+
+def label_columns(location: Location) -> set[str]:
+    """The columns in the first rows of the first file."""
+    if is_export(file := _files(location)[0]):
+        return set()
+    with open_rows(file, ()) as reader:
+        return {name for names in islice(reader.names(), 1000) for name in names}
+
+
+def _files(location: Location) -> list[Location]:
+    listing = list_files([location])
+    return [listing.folder / name for name in listing.versions]
+
+
+def _read_table(file: Location, task: type[AnyTask]) -> dict[str, RawRow]:
+    size = _COLUMNS.inspect(file, task.input_columns, required=[task.label_column])
+    columns = _COLUMNS.of_fields([*task.input_columns, task.label_column]).values()
+    with open_rows(file, [_COLUMNS.id, *columns]) as reader:
+        return {f"row {n}": row for n, row in enumerate(reader.read(0, size.rows))}
 
 
 @dataclass(frozen=True)
 class Labelled:
     location: Location
-    documents: list[Document]
-    places: list[str]
-    """The file and row of each document, for messages."""
+    rows: list[LabelledRow]
 
     @classmethod
     def read(cls, location: Location, task: type[AnyTask]) -> Self:
-        columns, labels = Columns(), task.label_column
-        extra = [*task.input_columns, labels]
-        documents, places = [], []
-        listing = list_files([location])
-        for file in (listing.folder / name for name in listing.versions):
-            size = columns.inspect(file, task.input_columns, required=[labels])
-            with open_rows(file, columns.of_fields(extra).values()) as reader:
-                rows = reader.read(0, size.rows)
-            for number, row in enumerate(rows):
-                places.append(f"{file}, row {number}")
-                try:
-                    documents.append(columns.document(row, extra))
-                    if getattr(documents[-1], labels) is None:
-                        raise Rejected(f"`{labels}` is null; write [] where there is nothing")
-                except Rejected as problem:
-                    raise InputError(f"{places[-1]}: {problem}") from None
-        if not documents:
+        labelled = cls(location, list(labelled_rows(location, task)))
+        if not labelled.documents:
             raise InputError(f"{location} has no rows; give it some labelled documents")
-        return cls(location, documents, places)
+        return labelled
+
+    @cached_property
+    def documents(self) -> list[Document]:
+        return [row.checked for row in self.rows]
+
+    def terms(self) -> str:
+        """Who labelled the rows and how they may be used, where their files say."""
+        found = set()
+        for file in (file for file in _files(self.location) if not is_export(file)):
+            with open_rows(file, ()) as reader:
+                found.add(reader.terms)
+        return " ".join(sorted(found)).strip()
+
+    def only(self, numbers: Set[int]) -> Self:
+        return replace(self, rows=[self.rows[n] for n in sorted(numbers)])
 
     def posed(self, pose: Callable[[Document], Document]) -> Self:
-        documents = [done for done in self.prepare(pose) if isinstance(done, Document)]
-        return replace(self, documents=documents)
+        both = zip(self.rows, self.prepare(pose), strict=True)
+        rows = [row._replace(document=done) for row, done in both if isinstance(done, Document)]
+        return replace(self, rows=rows)
 
     def prepare(self, step: Callable[[Document], T]) -> list[T | Skipped]:
         """Apply `step` to each document, and say how many it skipped."""
         results: list[T | Skipped] = []
-        for document, place in zip(self.documents, self.places, strict=True):
+        for row in self.rows:
             try:
-                results.append(step(document))
+                results.append(step(row.checked))
             except Skipped as skip:
                 results.append(skip)
             except Rejected as problem:
-                raise InputError(f"{place}: {problem}") from None
+                raise InputError(f"{row.place}: {problem}") from None
         reasons = Counter(str(result) for result in results if isinstance(result, Skipped))
         if reasons.total() == len(results):
             raise InputError(f"no row of {self.location} can be used: {next(iter(reasons))}")

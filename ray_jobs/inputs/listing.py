@@ -89,5 +89,5 @@ def _source(location: Location) -> _Source:
         raise InputError(f"{location}: `**` has to stand alone between slashes") from None
     files = {n: v for n, v in folder.files().items() if pattern.match(n) and not is_hidden(n)}
     if not files:
-        raise InputError(f"{location} has no files; give a folder of Parquet or JSON Lines")
+        raise InputError(f"{location} has no files; give a folder of Parquet, JSON Lines or .txt")
     return _Source(folder, files, pattern)

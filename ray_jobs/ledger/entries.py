@@ -5,10 +5,12 @@ Stored ledgers must open for ever: a new field's default has to keep today's mea
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from ecre_models.settings import Settings
+from ray_jobs.listings import counted
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,12 +28,23 @@ class Slice:
         return self.stop - self.start
 
 
+class Kept(NamedTuple):
+    """An input column that the tables have too."""
+
+    name: str
+    type: str
+
+    def __repr__(self) -> str:
+        return f"{self.name}: {self.type}"
+
+
 class Setup(Settings):
     """All that decides a task's results for a row, apart from the release."""
 
     model: str
     text_column: str
     id_column: str
+    kept_columns: tuple[Kept, ...] = ()
 
 
 class Counts(Settings):
@@ -43,6 +56,12 @@ class Counts(Settings):
     @property
     def rows(self) -> int:
         return self.ok + self.skipped + self.rejected
+
+    def __str__(self) -> str:
+        return (
+            f"{counted(self.findings, 'finding')}; rows: {self.ok:,} ok, {self.skipped:,} skipped, "
+            f"{self.rejected:,} rejected"
+        )
 
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(**{name: count + getattr(other, name) for name, count in self})

@@ -28,12 +28,15 @@ def claim_of(file: str) -> int | None:
     return int(match.group(1) or match.group(2)) if match else None
 
 
+def column_name(name: str) -> str:
+    """For a column or a partition key of the input."""
+    return f"input_{name}" if name.lower() in _COLUMNS else name
+
+
 def files_of(name: str, task: str, source_file: str) -> list[str]:
     """A part's findings file and documents file, under the partition of its input."""
-    folders = [
-        f"input_{folder}" if folder.partition("=")[0].lower() in _COLUMNS else folder
-        for folder in partition_of(source_file)
-    ]
+    parts = (folder.partition("=") for folder in partition_of(source_file))
+    folders = [f"{column_name(key)}={value}" for key, _, value in parts]
     return [
         "/".join([table, *folders, f"{name}.parquet"]) for table in (TASKS[task].table, DOCUMENTS)
     ]

@@ -5,6 +5,7 @@ import logging
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 
 from ecre_models.checkpoint import CARD, MANIFEST, MODEL_FILES, Checkpoint
@@ -18,6 +19,8 @@ from ray_jobs.inputs.labelled import Labelled
 from ray_jobs.sharing import check_shared
 from ray_jobs.storage import Location, is_hidden, open_model
 from ray_jobs.training import trainer
+from ray_jobs.training.boards import publish_logs
+from ray_jobs.training.holdout import hold_out
 from ray_jobs.training.loop import Assignment
 from ray_jobs.training.settings import TrainSettings, train_settings
 from ray_jobs.training.start import starting_model
@@ -64,7 +67,7 @@ class Trained:
 def train(
     task: type[AnyTask],
     train_data: Location,
-    valid_data: Location,
+    valid_data: Location | None,
     model: Location,
     options: Options,
 ) -> Trained:
@@ -78,7 +81,12 @@ def train(
     _check_destination(model, options.overwrite, was_publishing=stored.is_finished)
     if not cluster.has_cluster():
         workers.check_fits_here(settings.compute)
-    training, validation = Labelled.read(train_data, task), Labelled.read(valid_data, task)
+    training = Labelled.read(train_data, task)
+    if valid_data:
+        validation = Labelled.read(valid_data, task)
+    else:
+        training.prepare(partial(task.gold, settings.method))
+        training, validation = hold_out(training, lambda row: bool(task.gold(settings.method, row)))
     origin = init or settings.encoder.name or default_encoder(training.documents)
     teacher = None
     if init and options.teacher:
@@ -98,7 +106,9 @@ def train(
         "Recipe": options.recipe,
         "Training settings": str(settings.training),
         "Training data": f"{train_data.name}, {len(examples)} rows",
-        "Validation data": f"{valid_data.name}, {len(validation.documents)} rows",
+        "Its terms": settings.terms or training.terms() or "not stated",
+        "Validation data": f"{valid_data.name if valid_data else 'held out'}, "
+        f"{len(validation.documents)} rows",
     }
     if teacher:
         facts["Teacher"] = f"ecre model {teacher.hash}, {len(teacher.passages)} unlabelled rows"
@@ -122,6 +132,7 @@ def train(
                 _check_same(workspace, done.identity, identity)
                 _check_destination(model, options.overwrite, was_publishing=stored.is_finished)
                 _publish(workspace.best(done), workspace.folder / "final", model)
+                publish_logs(workspace.folder, model)
             except BaseException:
                 _keep_only_a_checkpoint(workspace)
                 raise

@@ -23,7 +23,7 @@ from ray_jobs.training.validation import Tuned, validate
 from ray_jobs.training.workspace import Progress, Workspace
 from ray_jobs.workers import Workers
 
-_SECONDS_BETWEEN_LINES = 30
+_SECONDS_BETWEEN_REPORTS = 3
 _VALIDATION_BATCH = 2048
 
 
@@ -63,8 +63,7 @@ class _Worker:
             self._stepper.restore(workspace.state(self._stored).read())
             self._stepper.seconds = self._stored.seconds
             self._report(f"Resuming after step {self._stored.step} of {self._steps}")
-        self._first_step = self._stepper.taken
-        self._started = self._spoken = self._saved = time.monotonic()
+        self._spoken = self._saved = time.monotonic()
 
     def run(self) -> None:
         settings = self._assignment.settings
@@ -94,10 +93,10 @@ class _Worker:
             now = time.monotonic()
             if now - self._saved > self._assignment.checkpoint_seconds:
                 self._save(self._stored)
-            if is_due := now - self._spoken > _SECONDS_BETWEEN_LINES:
-                self._spoken = now
+            is_due = now - self._spoken > _SECONDS_BETWEEN_REPORTS
             if is_due or stepper.taken in (before + self._epoch_steps, self._steps):
-                self._report_pace(aloud=is_due)
+                self._spoken, (loss, rate), left = now, stepper.pace(), self._steps - stepper.taken
+                self._report(None, loss=loss, tokens_per_second=rate, steps_left=left)
 
     def _save(self, progress: Progress, best: dict[str, bytes] | None = None) -> None:
         done = {"step": self._stepper.taken, "seconds": self._stepper.seconds}
@@ -116,17 +115,9 @@ class _Worker:
         card = model_card(task.manifest, self._assignment.facts | facts)
         return {CARD: card.encode(), **extractor.files()}
 
-    def _report_pace(self, aloud: bool) -> None:
-        taken, (loss, rate) = self._stepper.taken, self._stepper.pace()
-        seconds = (time.monotonic() - self._started) / (taken - self._first_step)
-        left = self._steps - taken
-        minutes = math.ceil(seconds * left / 60)
-        line = f"step {taken} of {self._steps}: loss {loss:.3f}, {minutes} min left"
-        self._report(line if aloud else None, loss=loss, tokens_per_second=rate, steps_left=left)
-
     def _report(self, line: str | None, **gauges: float) -> None:
         if self._is_leader:
-            self._reports.put(Report(line, gauges))
+            self._reports.put(Report(self._stepper.taken, line, gauges))
 
 
 def _batches(

@@ -17,6 +17,9 @@ class TrainSettings(Settings):
     training: TrainingSettings = TrainingSettings()
     method: Settings
     compute: Compute = Compute()
+    terms: str | None = None
+    """For the card: who labelled the data, and on what terms. By default, what its files say."""
+
     checkpoint_seconds: NonNegativeFloat = 300
     """Besides the checkpoint at the end of each epoch."""
 

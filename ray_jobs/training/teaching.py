@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 import ray
 from ray.exceptions import RayError
 
-from ecre_models.checkpoint import Checkpoint
+from ecre_models.checkpoint import MANIFEST, Checkpoint
 from ecre_models.distillation import Lesson, overheard, softened
 from ecre_models.errors import Excluded, InputError
 from ecre_models.extractor import Extractor
@@ -67,7 +67,7 @@ class Teacher:
 
     def lessons(self, labelled: Sequence[Lesson], team: Workers, scratch: Location) -> list[Lesson]:
         """One for each labelled row, and about one for each unlabelled one."""
-        check_shared([self.location], scratch)
+        check_shared([self.location / MANIFEST], scratch)
         log.info("The teacher answers %d rows on %s", len(labelled) + len(self.passages), team)
         size = _ROWS_AT_ONCE * (20 if team.on_gpu else 1)  # Each task loads the teacher.
         teach: Any = ray.remote(num_cpus=team.threads, num_gpus=team.gpus, max_calls=1)(_teach)

@@ -55,7 +55,7 @@ def fit(
     """Return once the workspace says that training is finished."""
     workspace, datasets = assignment.workspace, {"train": _dataset(train), "valid": _dataset(valid)}
     failures, ran = 0, time.monotonic()
-    with relayed(workspace.label) as reports:
+    with relayed(workspace) as reports:
         while not (before := workspace.progress()).is_finished:
             team = gather(compute, assignment.settings.batch_size)
             log.info("Training from %s on %s", assignment.facts["Encoder"], team)

@@ -1,9 +1,17 @@
-"""The demo, with its real encoder, which is downloaded on first use."""
+"""The demo, from a wheel and outside the checkout. Its real encoder is downloaded on first use."""
 
 import json
+import os
+import shutil
+import subprocess
+import sys
+from functools import partial
 from importlib import resources
+from pathlib import Path
 
 from tests.jobs.tables import read
+
+REPOSITORY = Path(__file__).parents[2]
 
 
 def texts(name):
@@ -19,10 +27,39 @@ def test_the_corpus_is_unseen():
     assert not seen & set(texts("corpus.jsonl").values())
 
 
-def test_the_demo_prints_findings_of_both_kinds(ecre, tmp_path):
-    result = ecre("demo", tmp_path)
-    assert result.code == 0, result.err
-    assert all(words in result.out for words in ("felt: ", " → ", "only show the workflow"))
+def installed(folder):
+    """Builds a wheel from a copy of the source, and installs it beside the dependencies."""
+    ignored = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
+    for name in ("ecre_models", "ray_jobs"):
+        shutil.copytree(REPOSITORY / name, folder / "source" / name, ignore=ignored)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(REPOSITORY / name, folder / "source")
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    subprocess.run([*pip, "wheel", "--no-deps", "-w", folder, folder / "source"], check=True)
+    [wheel] = folder.glob("*.whl")
+    subprocess.run([*pip, "install", "--no-deps", "--target", folder / "site", wheel], check=True)
+    return folder / "site"
+
+
+def test_the_demo_prints_findings_of_both_kinds_and_ends_with_its_page(tmp_path, tmp_path_factory):
+    site = installed(tmp_path_factory.mktemp("wheel"))
+    assert all((site / name / "py.typed").exists() for name in ("ecre_models", "ray_jobs"))
+    run = partial(
+        subprocess.run,
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(site)},
+        capture_output=True,
+        text=True,
+    )
+    assert str(site) in run([sys.executable, "-c", "import ray_jobs; print(ray_jobs)"]).stdout
+    result = run([site / "bin/ecre", "demo", "."])
+    assert result.returncode == 0, result.stderr
+    assert all(
+        words in result.stdout for words in ("cause “", "object “", "only show the workflow")
+    )
+    assert result.stdout.endswith(f"{tmp_path / 'report.html'}\n")
+    assert "<mark" in (tmp_path / "report.html").read_text()
+    assert "model-labelled" in (tmp_path / "models/relations/README.md").read_text()
     assert {path.name for path in (tmp_path / "models").iterdir()} == {"emotion-cause", "relations"}
     corpus, pairs = texts("corpus.jsonl"), read(tmp_path / "output", "pairs")
     assert len(pairs) >= 5

@@ -19,14 +19,13 @@ TABLES = Path(__file__).parents[2] / "configs/tables"
 
 @pytest.fixture
 def planned(monkeypatch, tmp_path):
-    monkeypatch.setattr(plan, "prepare", lambda *_: None)
+    monkeypatch.setattr(plan, "_prepared", lambda dataset, folder, *_: folder.name)
 
     def runs(name, *settings, most=None):
         table, rows = read_table(Location.parse(TABLES / name))
         folder, layers = Location.parse(tmp_path), user_layers(None, settings, {})
         request = plan.Request(folder, None, folder, layers, most_runs=most)
-        every = [plan.plan(name, row, table.figures, request) for name, row in rows.items()]
-        return table, rows, [run for own in every for run in own]
+        return table, rows, plan.plan(rows, table.figures, request)
 
     return runs
 
@@ -52,7 +51,7 @@ def test_the_table_has_the_mean_and_spread_and_owns_up_to_a_reduced_run(planned)
     def shown(*settings, most=None):
         table, rows, runs = planned("mmr-splits.yaml", *settings, most=most)
         for run, f1 in zip(runs, [70, 74, 80, 80], strict=False):
-            scores = {"scores": {"pairs": {"f1": f1}}, "epoch_seconds": 90}
+            scores = {"scores": {"pairs": {"f1": f1}}, "epoch_seconds": 90, "documents": 195}
             run.scores.write(json.dumps(scores).encode())
         return " ".join(summary(table, rows, runs).split())
 
@@ -88,7 +87,7 @@ def test_a_failed_run_spares_the_others_and_a_rerun_does_only_what_is_left(ecre,
     (tmp_path / "table.yaml").write_text(yaml.dump(table))
     command = ["experiment", tmp_path / "table.yaml", tmp_path / "out", "--from", tmp_path]
 
-    result = ecre(*command, "--parallel", 2, "--set", "compute.threads=1", "--workers", 1)
+    result = ecre(*command, "--parallel", 2)
     assert result.code == 1, result.err
     assert re.search(r"deep, ecpe, seed 0: .* has only 2 layers", result.err)
     assert re.search(r"found +\| 1 of 1 \| [\d.]+ +\| 77.06 +\| [\d.]+", result.out)
@@ -102,3 +101,6 @@ def test_a_failed_run_spares_the_others_and_a_rerun_does_only_what_is_left(ecre,
     assert (again.code, "0 of 2 runs are left" in again.err) == (0, True)
     assert tiny.snapshot(tmp_path / "out") == before
     assert "there is no row 'x'" in ecre(*command, "--only", "x").err
+    assert "set `seeds`" in ecre(*command, "--set", "training.seed=7").err
+    (tmp_path / "data/split20/fold1_test.json").write_text(json.dumps(documents[:2]))
+    assert "exists, with other rows" in ecre(*command).err

@@ -96,7 +96,8 @@ def test_hive_folders_as_each_program_writes_them(tmp_path, program, codec):
         table.to_pandas().to_parquet(folder, compression=codec, partition_cols=["day"])
     else:
         polars.from_arrow(table).write_parquet(folder, compression=codec, partition_by="day")
-    assert documents_in(folder) == {str(row["id"]): Document.from_row(row) for row in rows}
+    expected = {str(row["id"]): Document(text=row["text"], entities=["茶"]) for row in rows}
+    assert documents_in(folder) == expected
 
 
 def test_files_may_be_empty_and_differ_in_their_columns(tmp_path):

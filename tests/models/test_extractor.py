@@ -45,3 +45,9 @@ def test_a_loaded_model_can_be_sent_to_another_process_but_not_saved(emotion_mod
     assert pickle.loads(pickle.dumps(extractor)).extract(texts) == extractor.extract(texts)
     with pytest.raises(ValueError, match="cannot be saved"):
         extractor.files()
+
+
+def test_speakers_names_do_not_make_a_dialogue_foreign(relation_model):
+    model = ecre_models.load(relation_model)
+    results = model.extract(["主持人甲: a\n来宾乙: b", "A: 她很高兴\nB: 下雨了"])
+    assert [result.status for result in results] == ["ok", "skipped"]

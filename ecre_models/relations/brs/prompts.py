@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from ecre_models.errors import Rejected
 from ecre_models.packing import Prompt
-from ecre_models.relations.mentions import Mention
 from ecre_models.relations.settings import Method
 from ecre_models.relations.views import Speaker, View, views_of
+from ecre_models.text.mentions import Mention
 from ecre_models.text.tokenizer import Tokenizer
 from ecre_models.text.windows import Pieces
 

@@ -13,11 +13,11 @@ from ecre_models.records import Document, EntityPair, Span
 from ecre_models.relations.brs.prompts import Argument, ArgumentPair, PairPrompt, Prompter
 from ecre_models.relations.candidates import candidates
 from ecre_models.relations.labels import targets_of, training_pairs
-from ecre_models.relations.mentions import MentionFinder
 from ecre_models.relations.reader import Place, Reader, Verdict
 from ecre_models.relations.settings import Method
 from ecre_models.relations.views import Speaker, View
 from ecre_models.task import Example, Infer
+from ecre_models.text.mentions import MentionFinder
 from ecre_models.text.segments import Segment, given_clauses, turns_of
 from ecre_models.text.tokenizer import Tokenizer, Tokens
 from ecre_models.text.windows import Pieces

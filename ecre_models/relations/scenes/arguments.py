@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ecre_models.records import Span
-from ecre_models.relations.mentions import Mention
 from ecre_models.relations.scenes.script import Scene, Script
 from ecre_models.relations.views import View
 from ecre_models.task import Answer
+from ecre_models.text.mentions import Mention
 
 MOST_FOUND = 16
 """In one scene. This keeps the number of pairs linear in the text's length."""
@@ -52,7 +52,7 @@ class Cast:
         self._speakers = {loosely(name): name for name in reversed(script.labels)}
         self._script = script
         if with_speakers:
-            keys = {key_of(self.speaker(name) or name) for name, _ in keys}
+            keys = {(self.speaker(name) or name, span) for name, span in keys}
         self._index: list[tuple[int, Key, bool, Mention]] = []
         self._first: dict[str, tuple[str, Mention]] = {}
         for key in sorted({*keys, *map(key_of, script.labels if with_speakers else [])}):

@@ -13,7 +13,7 @@ import numpy as np
 from ecre_models.errors import Rejected, Skipped
 from ecre_models.manifest import Manifest
 from ecre_models.records import Document, EntityPair
-from ecre_models.relations.candidates import candidates, check_entity_count, labelled_names
+from ecre_models.relations.candidates import candidates, check_entity_count
 from ecre_models.relations.labels import targets_of
 from ecre_models.relations.reader import Place, Reader, Verdict
 from ecre_models.relations.scenes.arguments import (
@@ -116,9 +116,11 @@ class SceneReader(Reader[Passage]):
 
     def examples(self, document: Document) -> list[Example]:
         """Every pair of speakers and arguments. One that the labels leave out is a negative."""
-        names = [*(document.entities or []), *labelled_names(document)]
-        passage = self._passage(document, set(map(key_of, names)))
-        # Arguments are learned by name. This only checks the labels' spans.
+        pairs_given = [*(document.relations or []), *(document.entity_pairs or [])]
+        keys = {key for pair in pairs_given for key in self._learned(pair)}
+        keys.update(map(key_of, {*(document.entities or [])} - {name for name, _ in keys}))
+        passage = self._passage(document, keys)
+        # Where arguments are learned by name, this still checks the labels' spans.
         placed = {key for label in document.relations or [] for key in _keys(label) if key[1]}
         Cast(passage.script, placed, with_speakers=False)
         targets = self._targets(document, passage.cast)
@@ -186,11 +188,16 @@ class SceneReader(Reader[Passage]):
         scenes = list(zip(map(script.scene, script.views), known, strict=True))
         return Passage(script, cast, scenes, listed)
 
+    def _learned(self, pair: EntityPair) -> tuple[Key, Key]:
+        """In a sentence an argument is one mention. In a dialogue it is all that have its name."""
+        by_name = key_of(pair.subject), key_of(pair.object)
+        return _keys(pair) if self._method.sentences else by_name
+
     def _targets(self, document: Document, cast: Cast) -> dict[tuple[Key, Key], list[float]]:
         """A relation listed one way does not deny its usual inverse the other way."""
         labels: dict[tuple[Key, Key], set[str]] = defaultdict(set)
         for relation in document.relations or []:
-            subject, other = (key_of(cast.speaker(name) or name) for name, _ in _keys(relation))
+            subject, other = ((cast.speaker(n) or n, span) for n, span in self._learned(relation))
             labels[subject, other].update(relation.labels)
         targets = {}
         for (subject, other), own in labels.items():

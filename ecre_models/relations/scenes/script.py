@@ -14,8 +14,8 @@ import regex
 from ecre_models.errors import Skipped
 from ecre_models.records import Document, Span
 from ecre_models.relations.candidates import people_of
-from ecre_models.relations.mentions import Mention, MentionFinder
 from ecre_models.relations.views import Speaker, View, views_of
+from ecre_models.text.mentions import Mention, MentionFinder
 from ecre_models.text.segments import Segment, given_clauses, turns_of
 from ecre_models.text.tokenizer import Tokenizer
 from ecre_models.text.windows import Pieces

@@ -213,3 +213,14 @@ def test_a_gap_in_the_ledger_is_refused(extract, output):
     result = extract()
     assert (result.code, "000000000002.json is missing" in result.err) == (2, True)
     assert tiny.snapshot(output) == before
+
+
+def test_a_text_file_is_one_document_however_it_is_saved(extract, output, emotion_model, tmp_path):
+    text, folder = "\n".join(row["text"] for row in tiny.corpus(6)[::2]), tmp_path / "letters"
+    folder.mkdir()
+    (folder / "a.txt").write_text(text)
+    (folder / "B.TXT").write_text(text, "utf-8-sig", newline="\r\n")
+    (folder / "c.txt").write_text(text, "utf-16-le")
+    result = extract(source=folder)
+    assert (result.code, "c.txt is not UTF-8" in result.err) == (1, True)
+    assert_exact(output, {name: [{"text": text}] for name in ("a.txt", "B.TXT")}, [emotion_model])

@@ -7,6 +7,7 @@ import shutil
 import pytest
 import safetensors.torch
 import torch
+from tensorboardX.proto.event_pb2 import Event
 
 import ecre_models
 from tests import tiny
@@ -34,6 +35,16 @@ def teacher(encoder, tmp_path):
     return tiny.save(tiny.teach(model, batches), tmp_path / "teacher")
 
 
+def scalars(file, tag):
+    """A record is its length, a checksum, an event, and another checksum."""
+    content, values = file.read_bytes(), []
+    while content:
+        end = 12 + int.from_bytes(content[:8], "little")
+        summary, content = Event.FromString(content[12:end]).summary, content[end + 4 :]
+        values += [value.simple_value for value in summary.value if value.tag == tag]
+    return values
+
+
 @pytest.mark.parametrize("task", ["emotion-cause", "relations"])
 def test_it_learns_stops_early_and_keeps_the_best(train, ecre, tmp_path, relation_model, task):
     shutil.copytree(relation_model, tmp_path / "model")
@@ -54,6 +65,9 @@ def test_it_learns_stops_early_and_keeps_the_best(train, ecre, tmp_path, relatio
     assert {path.name for path in tmp_path.iterdir()} == {"model", "train.parquet", "valid.parquet"}
     assert (tmp_path / "model/notes.txt").read_text() == "mine"
     assert f"F1 {max(history):.2f}" in (tmp_path / "model/README.md").read_text()
+    [events] = (tmp_path / "model/logs").iterdir()
+    assert scalars(events, "f1") == pytest.approx(history, abs=0.01)
+    assert scalars(events, "loss")[-1] < scalars(events, "loss")[0]
     if task == "relations":
         manifest = json.loads((tmp_path / "model/ecre.json").read_text())
         assert sorted(manifest["labels"]) == ["child_of", "works_for"]

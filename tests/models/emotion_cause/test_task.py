@@ -201,7 +201,7 @@ def test_pairs_are_scored_by_distance_and_by_their_number():
 def test_the_labels_can_give_the_emotions(task):
     spans = {"emotion_start": 5, "emotion_end": 9, "cause_start": 0, "cause_end": 3}
     document = Document.from_row({"text": "tea, glad", "pairs": [spans]})
-    assert task.poses["given"](document).emotions == [1]
+    assert task.poses(task.method)["given"](document).emotions == [1]
 
 
 def test_scores_and_the_position_rule():

@@ -242,7 +242,7 @@ def test_each_pose_and_what_its_candidates_cover(task):
     relations = [related("Guest", "mum", "child_of"), related("Guest", "bus", "works_for")]
     document = Document.from_row({"turns": ["Guest: mum", "Host: bus tea"], "relations": relations})
     covered = {}
-    for name, pose in task.poses.items():
+    for name, pose in task.poses(task.method).items():
         found = find(task, pose(document).model_dump(), {"mum": 0.9})
         covered[name] = task.coverage(document, found)
     assert covered == {

@@ -79,6 +79,31 @@ def test_a_listed_pair_is_judged_across_sentences_by_its_spans_and_else_named(ta
     assert (found.object, "no sentence holds both" in caveat) == ("shop", True)
 
 
+def test_no_sentence_ends_within_a_name_or_between_spans_in_two_turns(task):
+    found, _ = find(
+        task, text="Tea at the Bus Bros. Shop. It rained.", entities=["Tea", "Bus Bros. Shop"]
+    )
+    assert [f.subject for f in found] == ["Tea", "Bus Bros. Shop"]
+    text = "Host: tea\r\nGuest: the bus\r\nHost: no"
+    [found], _ = find(task, text=text, entity_pairs=[placed_pair(text, (6, 9), (22, 25))])
+    assert (found.subject, found.object_start) == ("tea", 22)
+
+
+def test_the_likelier_direction_is_chosen_in_each_sentence(encoder):
+    found, _ = find(model_for(encoder).task, clauses=["tea at noon"] * 2, entities=["tea", "noon"])
+    assert len(found) == 2
+
+
+def test_two_mentions_of_one_name_are_learned_as_two_arguments(encoder):
+    text = "The bus because bus."
+    row = {"text": text, "relations": [placed_pair(text, (16, 19), (4, 7)) | {"labels": ["cause"]}]}
+    [(prompt, targets)] = model_for(encoder, recipe="default").task.examples(Document(**row))
+    assert (prompt.pairs, [target == 1 for target in targets[-4:]]) == (
+        [(0, 1), (1, 0)],
+        [0, 1, 1, 0],
+    )
+
+
 @pytest.mark.parametrize(
     ("other", "labels", "message"),
     [("shop", ["cause", "part"], "several labels"), ("bus", ["cause"], "give their spans")],

@@ -1,4 +1,4 @@
-"""Where an argument appears in a document."""
+"""Where a name appears in a document."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence

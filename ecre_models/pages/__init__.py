@@ -1,0 +1,18 @@
+"""Findings in their text, as HTML: for notebooks, and for the commands that write pages."""
+
+from functools import cache
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+
+@cache
+def templates(*packages: str) -> Environment:
+    """This package's and those of others. All that they print is escaped."""
+    loaders = [PackageLoader(package) for package in (*packages, __name__)]
+    return Environment(
+        loader=ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )

@@ -1,0 +1,99 @@
+"""One document, with the words of its links marked."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from ecre_models.links import End, Link
+from ecre_models.pages.graph import Graph, graph_of
+from ecre_models.records import Document, Span
+from ecre_models.text.languages import count_scripts
+from ecre_models.text.mentions import MentionFinder
+from ecre_models.text.segments import Segment, given_clauses, turns_of
+
+MOST_LINKS = 50
+_LONG_TEXT, _CONTEXT, _LONG_MARK = 3000, 200, 600
+
+
+class Run(NamedTuple):
+    """A stretch of the text in which the marks do not change."""
+
+    text: str
+    marks: Sequence[tuple[int, int]] = ()
+    """The number of a link, and of one of its ends."""
+
+    closes: Sequence[int] = ()
+    """The links that have an end which stops here."""
+
+    left_out: int = 0
+    """How many characters after it are not shown."""
+
+
+@dataclass(frozen=True)
+class Card:
+    title: str
+    note: str
+    language: str
+    runs: list[Run]
+    links: list[Link]
+    other_links: int
+    graph: Graph | None
+
+
+def card_of(
+    title: str,
+    document: Document | None,
+    links: Sequence[Link],
+    note: str = "",
+    *,
+    as_graph: bool = False,
+) -> Card:
+    """With no document, it has only the links' own words. Of too many links, it has the best."""
+    best = sorted(range(len(links)), key=lambda n: -(links[n].score or 0))[:MOST_LINKS]
+    shown = [links[n] for n in sorted(best)]
+    runs = _runs(document, shown) if document else []
+    words = "".join([run.text for run in runs] + [end.words for one in shown for end in one.ends])
+    scripts = count_scripts(words)
+    language = "zh" if 2 * scripts["han"] > scripts.total() else "en"
+    graph = graph_of(shown) if as_graph and shown else None
+    return Card(title, note, language, runs, shown, len(links) - len(shown), graph)
+
+
+def placed(document: Document, ends: Sequence[End]) -> tuple[str, list[Span | None]]:
+    """The text to show, and where in it each end is, if anywhere."""
+    parts = turns_of(document) if document.turns else given_clauses(document)
+    if not parts or (document.text and all(end.span for end in ends)):
+        text = document.text or ""
+        search = _searcher([Segment(text, 0)])
+        return text, [end.span or search(end._replace(segment=None)) for end in ends]
+    starts = accumulate((len(part.text) + 1 for part in parts), initial=0)
+    search = _searcher([Segment(p.text, start) for p, start in zip(parts, starts, strict=False)])
+    return "\n".join(part.text for part in parts), list(map(search, ends))
+
+
+def _searcher(segments: Sequence[Segment]) -> Callable[[End], Span | None]:
+    finder = MentionFinder(segments, [])
+
+    def search(end: End) -> Span | None:
+        mentions = finder.of_name(end.words) if end.words.strip() else []
+        near = [mention for mention in mentions if mention.segment == end.segment]
+        return next((mention.span for mention in near or mentions), None)
+
+    return search
+
+
+def _runs(document: Document, links: Sequence[Link]) -> list[Run]:
+    ends = {(n, side): end for n, link in enumerate(links) for side, end in enumerate(link.ends)}
+    text, found = placed(document, list(ends.values()))
+    spans = {mark: span for mark, span in zip(ends, found, strict=True) if span}
+    runs = []
+    for start, stop in pairwise(sorted({0, len(text), *(at for s in spans.values() for at in s)})):
+        marks = [mark for mark, span in spans.items() if span[0] <= start < span[1]]
+        closes = sorted({n for n, side in marks if spans[n, side][1] == stop})
+        kept = _LONG_MARK if marks else _CONTEXT
+        if len(text) > _LONG_TEXT and stop - start > 3 * kept:
+            runs.append(Run(text[start : start + kept], marks, (), stop - start - 2 * kept))
+            start = stop - kept
+        runs.append(Run(text[start:stop], marks, closes))
+    return runs

@@ -1,0 +1,39 @@
+"""What an extractor gives back. In a notebook, it shows as the marked text."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ecre_models.records import Document
+from ecre_models.task import Finding
+
+_MOST_SHOWN = 25
+
+
+@dataclass(frozen=True)
+class Result:
+    findings: list[Finding]
+    status: Literal["ok", "skipped", "rejected"] = "ok"
+    reason: str | None = None
+    document: Document | None = field(default=None, repr=False, compare=False)
+
+    def _repr_html_(self) -> str:
+        return Results([self])._repr_html_()
+
+
+class Results(list[Result]):
+    def _repr_html_(self) -> str:
+        from ecre_models.pages import templates
+        from ecre_models.pages.cards import card_of
+
+        cards = [
+            card_of(
+                f"{n}: {result.status}",
+                result.document,
+                [finding.link() for finding in result.findings],
+                result.reason or "",
+                as_graph=any(finding.joins_names for finding in result.findings),
+            )
+            for n, result in enumerate(self[:_MOST_SHOWN])
+        ]
+        page = templates().get_template("notebook.html")
+        return page.render(cards=cards, others=len(self) - len(cards))

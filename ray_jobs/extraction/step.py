@@ -1,0 +1,56 @@
+"""A model as one step of the user's own Ray Data pipeline."""
+
+from os import PathLike
+from typing import Any
+
+import pyarrow as pa
+import ray
+from ray.data.block import BlockAccessor
+
+from ecre_models.errors import InputError
+from ray_jobs.compute import Compute
+from ray_jobs.inputs.columns import Columns
+from ray_jobs.storage import Location, open_model
+from ray_jobs.tables import columns_of
+
+
+class ExtractStep:
+    """For `Dataset.map_batches`. It uses the actor's GPU if it has one, or else its CPUs.
+
+    Each row gains a list of findings, named as the task's table is, and `TABLE_status` and
+    `TABLE_reason`. Where the row has such a column already, as labelled rows do, they start with
+    `found_`.
+    """
+
+    def __init__(self, model: str | PathLike[str], text_column: str = "text") -> None:
+        from ecre_models.extractor import Extractor
+
+        own = ray.get_runtime_context().get_assigned_resources()
+        threads = max(int(own.get("CPU", 1)), 1)
+        compute = Compute(device="gpu" if own.get("GPU") else "cpu", threads=threads)
+        self._extractor = Extractor.load(open_model(Location.of_model(model)), compute.claim())
+        self._columns = Columns(text=text_column)
+
+    def __call__(self, batch: Any) -> pa.Table:
+        table = BlockAccessor.for_block(BlockAccessor.batch_to_block(batch)).to_arrow()
+        task, columns, present = self._extractor.task, self._columns, set(table.column_names)
+        if not present & {*columns.of_fields(()).values()}:
+            raise InputError(f"the rows have no column `{columns.text}`; give text_column")
+        rows = table.select(sorted(present & {*columns.of_fields(task.input_columns).values()}))
+        read = task.read_all(
+            rows.to_pylist(), lambda row: columns.document(row, task.input_columns)
+        )
+        results = self._extractor.run(read)
+
+        findings = [[finding.model_dump() for finding in result.findings] for result in results]
+        added = {
+            "": pa.array(findings, pa.list_(pa.struct(columns_of(task.finding_type)))),
+            "_status": pa.array([result.status for result in results], pa.string()),
+            "_reason": pa.array([result.reason for result in results], pa.string()),
+        }
+        name = task.table
+        while present & {name + ending for ending in added}:
+            name = f"found_{name}"
+        for ending, values in added.items():
+            table = table.append_column(name + ending, values)
+        return table

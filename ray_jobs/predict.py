@@ -1,0 +1,41 @@
+"""`ecre predict`: one text, with no Ray."""
+
+import io
+import sys
+from typing import Any
+
+from ecre_models.errors import InputError
+from ecre_models.extractor import Extractor
+from ray_jobs.compute import Compute
+from ray_jobs.storage import Location, open_model
+
+
+def predict(model: Location, text: str, compute: Compute, *, explain: bool) -> dict[str, Any]:
+    checkpoint = open_model(model)
+    extractor = Extractor.load(checkpoint, compute.claim())
+    [result] = extractor.extract([_standard_input() if text == "-" else text])
+    if result.status == "rejected":
+        raise InputError(f"the text is refused: {result.reason}")
+    task = extractor.task
+    answer: dict[str, Any] = {
+        "model": checkpoint.hash,
+        "status": result.status,
+        "reason": result.reason,
+        task.table: [finding.model_dump() for finding in result.findings],
+    }
+    if explain and result.status == "ok" and result.document:
+        answer["queries"] = [
+            {"query": query, "answers": [{"answer": a, "probability": p} for a, p in answers]}
+            for query, answers in task.explain(task.read(result.document), extractor.infer)
+        ]
+    return answer
+
+
+def _standard_input() -> str:
+    try:
+        text = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig").read()
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InputError("standard input is not UTF-8 text; save it as UTF-8")
+    return text

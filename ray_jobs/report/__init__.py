@@ -1,0 +1,1 @@
+"""Self-contained pages: of an OUTPUT, and of an evaluation."""

@@ -1,0 +1,95 @@
+"""`ecre predict` and `ecre status`."""
+
+import io
+import json
+import sys
+
+import pytest
+
+import ecre_models
+from ray_jobs import progress
+from ray_jobs.extraction.dispatch import Dispatcher
+from tests import tiny
+from tests.jobs.tables import FP32, read
+
+
+def test_predict_explains_each_turn(ecre, emotion_model):
+    texts = [row["text"] for row in tiny.corpus(20)[::2]]
+    text = next(
+        t
+        for t, r in zip(texts, ecre_models.load(emotion_model).extract(texts), strict=True)
+        if r.findings
+    )
+    answer = json.loads(ecre("predict", emotion_model, text, "--explain", *FP32).out)
+    asked = {
+        q["query"]: [(a["answer"], a["probability"]) for a in q["answers"]]
+        for q in answer["queries"]
+    }
+    pair = answer["pairs"][0]
+    emotion, cause = pair["emotion_text"], pair["cause_text"]
+    assert asked["Is it an emotion clause?"][pair["emotion_index"]] == (
+        emotion,
+        pair["emotion_probability"],
+    )
+    assert (
+        asked[f"Is it a cause clause corresponding to {emotion}?"][pair["cause_index"]][0] == cause
+    )
+    assert f"Is it an emotion clause corresponding to {cause}?" in asked
+
+
+def test_predict_reads_standard_input(ecre, relation_model, monkeypatch):
+    def run(content):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+        return ecre("predict", relation_model, "-", "--explain")
+
+    text = "Guest: hello mum\nHost: tea"
+    assert (
+        run(text.encode("utf-8-sig")).out == ecre("predict", relation_model, text, "--explain").out
+    )
+    assert "Guest → Host" in [q["query"] for q in json.loads(run(text.encode()).out)["queries"]]
+    assert json.loads(run(b"").out)["status"] == "skipped"
+    assert "not UTF-8" in run(text.encode("utf-16")).err
+
+
+def test_status_counts_what_is_committed_and_what_is_left(ecre, extract, output):
+    assert ecre("status", output).code == 2
+    extract("--limit", 6)
+    own = json.loads(ecre("status", output, "--json").out)["tasks"]["emotion-cause"]
+    assert (own["counts"]["ok"], own["counts"]["findings"]) == (6, len(read(output, "pairs")))
+    assert "5 rows left in c.parquet" in ecre("status", output).out
+    assert ecre("status", output, "--files").out.split() == sorted(
+        map(str, output.rglob("*.parquet"))
+    )
+
+
+def test_its_list_has_no_row_twice_while_a_file_is_redone(
+    ecre, extract, corpus, output, monkeypatch
+):
+    extract(source=corpus.folder / "c.parquet")
+    before = ecre("status", output, "--files").out
+    corpus.put("c.parquet", tiny.corpus(9, seed=9))
+    commit = Dispatcher._commit
+
+    def die(*arguments):
+        commit(*arguments)
+        raise SystemExit(9)
+
+    monkeypatch.setattr(Dispatcher, "_commit", die)
+    assert extract(source=corpus.folder / "c.parquet").code == 9
+    assert len(read(output, "documents")) > 7
+    assert ecre("status", output, "--files").out == before
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_progress_has_the_time_left(capsys, monkeypatch, is_terminal):
+    now = [0.0]
+    monkeypatch.setattr(progress, "time", type("Clock", (), {"monotonic": lambda: now[0]}))
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    progress.show_progress()
+    with progress.metered("rows") as meter:
+        for now[0], done in [(5, 100), (10, 200), (45, 300)]:
+            meter.show(done, 1000)
+    shown = capsys.readouterr().err
+    assert "300 of 1,000 rows, 0:02:20 left" in shown
+    assert ("\x1b[" in shown) == is_terminal

@@ -1,8 +1,11 @@
 """The README in a model's folder."""
 
+import re
 from collections.abc import Mapping
 
 from ecre_models.manifest import Manifest
+
+TERMS = "Terms of the data"
 
 
 def model_card(manifest: Manifest, training: Mapping[str, str]) -> str:
@@ -36,6 +39,12 @@ def model_card(manifest: Manifest, training: Mapping[str, str]) -> str:
             "",
         ]
     )
+
+
+def terms_in(card: str) -> list[str]:
+    """Of all the data that a model has learned from."""
+    rows = re.findall(rf"^\| {TERMS} \| (.*) \|$", card, re.MULTILINE)
+    return [re.sub(r"\\(.)", r"\1", row) for row in rows]
 
 
 def _literal(text: str) -> str:

@@ -48,6 +48,12 @@ class Checkpoint:
             raise self._damaged(name, f"its hash is not the one in {MANIFEST}")
         return content
 
+    def card(self) -> str:
+        try:
+            return self._read(CARD).decode(errors="replace")
+        except FileNotFoundError:
+            return ""
+
     def verify(self) -> None:
         for name in MODEL_FILES:
             self.file(name)

@@ -1,5 +1,6 @@
 """What an extractor gives back. In a notebook, it shows as the marked text."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -36,4 +37,6 @@ class Results(list[Result]):
             for n, result in enumerate(self[:_MOST_SHOWN])
         ]
         page = templates().get_template("notebook.html")
-        return page.render(cards=cards, others=len(self) - len(cards))
+        # Each in an element of its own, no two are taken for the ends of a formula.
+        html = page.render(cards=cards, others=len(self) - len(cards))
+        return re.sub(r"[$\\](?![^<]*</text>)", r"<span>\g<0></span>", html)

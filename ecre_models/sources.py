@@ -9,6 +9,16 @@ from urllib.error import HTTPError
 
 from ecre_models.errors import InputError
 
+_SECRET = re.compile(r"://[^/@:]*:(?!\d+/)[^@]*@|[?&][\w-]*(signature|sig|token)=", re.IGNORECASE)
+
+
+def check_no_secret(url: str) -> None:
+    if _SECRET.search(url):
+        raise InputError(
+            f"a {url.partition('://')[0]}:// path holds a password or a token, which would reach "
+            "the logs; give it through the environment"
+        )
+
 
 def hub_id(model: str) -> str | None:
     """`owner/name` is a hub id unless there is a folder called `owner`. `hf://` makes it one."""
@@ -20,6 +30,7 @@ def hub_id(model: str) -> str | None:
 
 def reader(model: str) -> Callable[[str], bytes]:
     """Gives a file's bytes by its name, or raises FileNotFoundError."""
+    check_no_secret(model)
     if repository := hub_id(model):
         return partial(_from_the_hub, repository)
     if re.match("https?://", model):
@@ -49,4 +60,4 @@ def _from_the_web(url: str) -> bytes:
         with urllib.request.urlopen(url, timeout=60) as response:
             return bytes(response.read())
     except HTTPError as error:
-        raise (FileNotFoundError(url) if error.code == 404 else error) from None
+        raise (FileNotFoundError if error.code == 404 else OSError)(f"{url}: {error}") from None

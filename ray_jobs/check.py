@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from ecre_models.errors import InputError, Rejected
 from ecre_models.links import Link
-from ecre_models.pages.cards import placed
 from ecre_models.records import Document
 from ecre_models.registry import TASKS
 from ecre_models.task import AnyTask
+from ecre_models.text.placing import placed
 from ray_jobs.inputs.labelled import LabelledRow, label_columns, labelled_rows
 from ray_jobs.listings import counted, first_lines
 from ray_jobs.storage import Location
@@ -37,7 +37,7 @@ def check(data: Location, others: Sequence[Location], task: type[AnyTask] | None
         training = _describe(found, str(data), rows[str(data)], own)
         for name in map(str, others):
             strange = _describe(found, name, rows[name], own).keys() - training.keys()
-            found.add(f"Labels that {data.name} lacks", sorted(strange))
+            found.add(f"Labels that {data.name} lacks", sorted(map(_printable, strange)))
             found.add(
                 f"Rows also in {data.name}", _overlap(rows[name], rows[str(data)]), is_fault=True
             )
@@ -73,7 +73,7 @@ def _describe(
         f"{counted(negatives, 'row')} with a negative"
     )
     found.lines += [
-        f"  {count:7,}  {label}{' (too few to learn)' * (count < _FEW_LABELS)}"
+        f"  {count:7,}  {_printable(label)}{' (too few to learn)' * (count < _FEW_LABELS)}"
         for label, count in labels.most_common()
     ]
     if not links:
@@ -84,6 +84,10 @@ def _describe(
     found.add("Empty rows, which are skipped", [p for p, d, _ in good if not d.content.strip()])
     found.add("Labels that cannot be found", [line for one in good for line in _absent(*one)])
     return labels
+
+
+def _printable(label: str) -> str:
+    return label if label.isprintable() else repr(label)
 
 
 def _absent(place: str, document: Document, links: Sequence[Link]) -> Iterator[str]:

@@ -69,3 +69,9 @@ class Compute(Settings):
             compile=self.compile,
             sharers=self.replicas_per_gpu,
         )
+
+
+class LocalSettings(Settings):
+    """Of the commands that run a model on this machine."""
+
+    compute: Compute = Compute()

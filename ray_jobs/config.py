@@ -1,6 +1,6 @@
 """Settings from a recipe, then a YAML file, then `--set key.sub=value`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, NamedTuple, TypeVar, get_args
 
@@ -59,6 +59,13 @@ def read_file(location: Location) -> Layer:
     if not isinstance(values, dict | None):
         raise InputError(f"{location} must hold `key: value` lines")
     return Layer(str(location), values or {})
+
+
+def check_choices(task: str, option: str, chosen: Sequence[str], known: Collection[str]) -> None:
+    for name in chosen:
+        if name not in known:
+            cure = f"choose from {', '.join(known)}" if known else "leave it out"
+            raise InputError(f"{option} {name} does not apply to {task}; {cure}")
 
 
 def _nest(key: str, value: Any) -> dict[str, Any]:

@@ -1,29 +1,26 @@
 """`ecre evaluate`: score a model through the code that extraction runs."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
-from ecre_models.errors import Excluded, InputError
+from ecre_models.errors import Excluded
 from ecre_models.evaluation import figures
 from ecre_models.links import Link
 from ecre_models.metrics import Average, Figure, Score
 from ecre_models.records import Document
 from ecre_models.results import Result
-from ecre_models.settings import Settings
 from ecre_models.task import Finding
-from ray_jobs.compute import Compute
+from ray_jobs.compute import LocalSettings
+from ray_jobs.config import check_choices
 from ray_jobs.inputs.labelled import Labelled, LabelledRow
 from ray_jobs.progress import metered
 from ray_jobs.storage import Location, open_model
 
 log = logging.getLogger(__name__)
 _LOWEST_SHOWN = 0.05
-
-
-class EvaluateSettings(Settings):
-    compute: Compute = Compute()
 
 
 class Judged(NamedTuple):
@@ -84,7 +81,7 @@ class Evaluation:
 def evaluate(
     model: Location,
     data: Location,
-    settings: EvaluateSettings,
+    settings: LocalSettings,
     candidates: str | None = None,
     measures: Sequence[str] = (),
     *,
@@ -99,6 +96,7 @@ def evaluate(
     if candidates:
         labelled = labelled.posed(poses[candidates])
     passages = labelled.passages(task)
+    golds = labelled.prepare(partial(task.gold, task.method)) if with_near_misses else []
 
     from ecre_models.extractor import Extractor
 
@@ -132,18 +130,11 @@ def evaluate(
         measures={m: task.measures[m](labelled.documents, findings, find) for m in measures},
         coverage=sum(covered, Score()) if candidates else None,
         judged=[
-            Judged(row, task.gold(task.method, row.checked), [f.link() for f in some], t)
-            for row, some, t in zip(labelled.rows, judged, own, strict=True)
-            if with_near_misses
+            Judged(row, gold, [finding.link() for finding in some], t)
+            for row, gold, some, t in zip(labelled.rows, golds, judged, own, strict=False)
+            if isinstance(gold, list)
         ],
     )
-
-
-def check_choices(task: str, option: str, chosen: Sequence[str], known: Collection[str]) -> None:
-    for name in chosen:
-        if name not in known:
-            cure = f"choose from {', '.join(known)}" if known else "leave it out"
-            raise InputError(f"{option} {name} does not apply to {task}; {cure}")
 
 
 def _columns(score: Score | Average) -> str:

@@ -13,7 +13,7 @@ from ray_jobs import parquet
 from ray_jobs.errors import RunFailed
 from ray_jobs.extraction.forgotten import content_digest, id_digest, id_of
 from ray_jobs.inputs.columns import Columns
-from ray_jobs.inputs.formats import open_rows
+from ray_jobs.inputs.formats import reread
 from ray_jobs.ledger import staging
 from ray_jobs.ledger.entries import Part, Setup, Slice
 from ray_jobs.ledger.journal import Journal
@@ -44,11 +44,10 @@ class Erased:
 def forget(output: Location, ids: Set[str]) -> Erased:
     journal = Journal.when_free(output)
     state = journal.state
-    if state.root is None:
-        raise InputError(f"{output} has no ledger; give an OUTPUT that `ecre extract` wrote")
+    root, _ = journal.written_by()
     if not ids:
         raise InputError("--ids lists no id; write one `doc_id` on each line")
-    with claim(journal, state.root) as writer:
+    with claim(journal, root) as writer:
         wanted = pa.array(ids, pa.string())
         searched = in_parallel(lambda part: _rows_of(output, part, wanted), state.parts.values())
         hits = [hit for found in searched for hit in found]
@@ -64,7 +63,7 @@ def forget(output: Location, ids: Set[str]) -> Erased:
             ),
             places,
         )
-        digests, unreadable = _content_digests(state, Location.parse(state.root), ids)
+        digests, unreadable = _content_digests(state, Location.parse(root), ids)
         columns = {part.setup.id_column for part in state.parts.values()} - {""} or {Columns().id}
         digests |= {f"id:{column}": set(map(id_digest, ids)) for column in columns}
         writer.commit(rewritten, list(places), digests)
@@ -111,10 +110,8 @@ def _content_digests(
     for (file, version, setup), numbers in named.items():
         columns = Columns(text=setup.text_column, id=setup.id_column)
         try:
-            with open_rows(
-                root / file, [columns.id, *columns.of_fields(()).values()], version
-            ) as f:
-                rows = [row for n in sorted(numbers) for row in f.read(n, n + 1)]
+            wanted = [columns.id, *columns.of_fields(()).values()]
+            rows = reread(root / file, version, wanted, sorted(numbers))
         except (InputError, OSError):
             unreadable.add(file)
             continue

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ecre_models.errors import InputError
 from ray_jobs.errors import RunFailed
 from ray_jobs.ledger import planner
 from ray_jobs.ledger.entries import Counts, Part
@@ -30,15 +29,14 @@ class Status:
     def of(cls, output: Location) -> Self:
         journal = Journal(output)
         state = journal.state
-        if state.root is None or state.run_id is None:
-            raise InputError(f"{output} has no ledger; give an OUTPUT that `ecre extract` wrote")
+        root, run_id = journal.written_by()
         doubled = dict(planner.doubled(state))
         parts = [
             p for p in state.parts.values() if {s.file for s in p.slices} != doubled.get(p.name)
         ]
         surplus = {part.name: doubled[part.name] for part in parts if part.name in doubled}
-        has_lease = journal.lease_of(state.run_id).exists()
-        return cls(output, state.root, state.run_id, has_lease, parts, surplus)
+        has_lease = journal.lease_of(run_id).exists()
+        return cls(output, root, run_id, has_lease, parts, surplus)
 
     def files(self) -> list[str]:
         """Together they hold no row twice, even during a run."""
@@ -58,12 +56,14 @@ class Status:
             "root": self.root,
             "last_run": self.last_run,
             "last_run_has_ended": not self.has_lease,
+            "counts_replaced_rows": bool(self.surplus),
             "tasks": {task: self._of_task(parts) for task, parts in sorted(by_task.items())},
         }
 
     def __str__(self) -> str:
         ending = "is running, or was killed" if self.has_lease else "has ended"
         lines = [f"{self.output}: results for {self.root}", f"Run {self.last_run} {ending}"]
+        lines += ["The totals still count some replaced rows"] * bool(self.surplus)
         for task, own in self.as_json()["tasks"].items():
             lines += [
                 f"{task}: {Counts(**own['counts'])}",

@@ -26,7 +26,6 @@ R = TypeVar("R")
 
 REQUESTS_AT_ONCE = 16
 _READ_AHEAD = 8 << 20
-_SECRET = re.compile(r"://[^/@:]*:(?!\d+/)[^@]*@|[?&][\w-]*(signature|sig|token)=", re.IGNORECASE)
 
 
 class Changed(OSError):
@@ -51,11 +50,7 @@ class Location:
             local = local.parent.resolve() / local.name if local.is_file() else local.resolve()
             return cls(LocalFileSystem(), local.as_posix())
         protocol, _, rest = url.partition("://")
-        if _SECRET.search(url):
-            raise InputError(
-                f"a {protocol}:// path holds a password or a token, which would reach the logs; "
-                "give it through the environment"
-            )
+        sources.check_no_secret(url)
         if is_s3 := protocol in ("s3", "s3a"):
             s3.check_bucket(rest.partition("/")[0])
         try:
@@ -241,8 +236,8 @@ def is_hidden(path: str) -> bool:
 
 
 def open_model(location: Location) -> Checkpoint:
-    if location.fs.protocol == "hf":  # Through the hub's cache, which fsspec goes around.
-        return Checkpoint(location.path, sources.reader(f"hf://{location.path}"))
+    if (url := str(location)).startswith(("hf://", "http://", "https://")):
+        return Checkpoint(url, sources.reader(url))
     return Checkpoint(str(location), lambda name: (location / name).read())
 
 

@@ -8,20 +8,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ecre_models.emotion_cause.arrows import pairs_from
 from ecre_models.emotion_cause.cascade import YES, Asked, Cascade, Pair
 from ecre_models.emotion_cause.examples import examples_for, negatives_for
 from ecre_models.emotion_cause.findings import EmotionCausePair
 from ecre_models.emotion_cause.labels import (
-    check_index,
     gold_categories,
     gold_links,
     gold_pairs,
-    pairs_from,
-    score_by_kind,
-    score_categories,
-    score_pairs,
+    known_emotions,
 )
 from ecre_models.emotion_cause.queries import Prompter, Question
+from ecre_models.emotion_cause.scores import score_by_kind, score_categories, score_pairs
 from ecre_models.emotion_cause.settings import ASKS, RECIPES, Method
 from ecre_models.emotion_cause.wording import CLAUSE, Queries
 from ecre_models.errors import InputError, Skipped
@@ -114,7 +112,7 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
             raise Skipped("the text has no words")
         if document.emotions is None:
             return Passage(texts, starts, pieces, None)
-        known = [check_index(f"emotions.{n}", e, clauses) for n, e in enumerate(document.emotions)]
+        known = known_emotions(document, clauses)
         return Passage(texts, starts, pieces, [p for e in known for p in pieces.of_segment(e)])
 
     def network(self, encoder: Encoder) -> Network:

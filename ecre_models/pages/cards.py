@@ -1,16 +1,15 @@
 """One document, with the words of its links marked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
-from ecre_models.links import End, Link
+from ecre_models.links import Link
 from ecre_models.pages.graph import Graph, graph_of
-from ecre_models.records import Document, Span
+from ecre_models.records import Document
 from ecre_models.text.languages import count_scripts
-from ecre_models.text.mentions import MentionFinder
-from ecre_models.text.segments import Segment, given_clauses, turns_of
+from ecre_models.text.placing import placed
 
 MOST_LINKS = 50
 _LONG_TEXT, _CONTEXT, _LONG_MARK = 3000, 200, 600
@@ -58,29 +57,6 @@ def card_of(
     language = "zh" if 2 * scripts["han"] > scripts.total() else "en"
     graph = graph_of(shown) if as_graph and shown else None
     return Card(title, note, language, runs, shown, len(links) - len(shown), graph)
-
-
-def placed(document: Document, ends: Sequence[End]) -> tuple[str, list[Span | None]]:
-    """The text to show, and where in it each end is, if anywhere."""
-    parts = turns_of(document) if document.turns else given_clauses(document)
-    if not parts or (document.text and all(end.span for end in ends)):
-        text = document.text or ""
-        search = _searcher([Segment(text, 0)])
-        return text, [end.span or search(end._replace(segment=None)) for end in ends]
-    starts = accumulate((len(part.text) + 1 for part in parts), initial=0)
-    search = _searcher([Segment(p.text, start) for p, start in zip(parts, starts, strict=False)])
-    return "\n".join(part.text for part in parts), list(map(search, ends))
-
-
-def _searcher(segments: Sequence[Segment]) -> Callable[[End], Span | None]:
-    finder = MentionFinder(segments, [])
-
-    def search(end: End) -> Span | None:
-        mentions = finder.of_name(end.words) if end.words.strip() else []
-        near = [mention for mention in mentions if mention.segment == end.segment]
-        return next((mention.span for mention in near or mentions), None)
-
-    return search
 
 
 def _runs(document: Document, links: Sequence[Link]) -> list[Run]:

@@ -5,8 +5,9 @@ from collections.abc import Sequence, Set
 from itertools import product
 
 from ecre_models.errors import Rejected
-from ecre_models.links import Arrow, End, Link
+from ecre_models.links import End, Link
 from ecre_models.records import Document, EntityPair
+from ecre_models.relations.candidates import check_entity_count, check_pair_count, labelled_names
 from ecre_models.relations.settings import Method
 from ecre_models.task import UNKNOWN
 
@@ -36,34 +37,24 @@ def gold_triples(document: Document) -> set[tuple[str, str, str]]:
 
 
 def gold_links(document: Document) -> list[Link]:
+    check_pair_count(len(document.entity_pairs or []))
+    check_entity_count(len({*labelled_names(document), *(document.entities or [])}))
+    for column in ("entity_pairs", "relations"):
+        for n, pair in enumerate(getattr(document, column) or []):
+            for role in ("subject", "object"):
+                span = pair.span(role)
+                if span and (document.text or "")[slice(*span)] != getattr(pair, role):
+                    raise Rejected(f"`{column}.{n}`: `text` does not hold the {role} at {span}")
     links = {}
-    for n, one in enumerate(document.relations or []):
+    for one in document.relations or []:
         ends = (
             End("subject", one.subject, one.subject_span),
             End("object", one.object, one.object_span),
         )
-        for role, words, span, _ in ends:
-            if span and (document.text or "")[slice(*span)] != words:
-                raise Rejected(f"`relations.{n}`: `text` does not hold the {role} at {span}")
         for label in one.labels:
             key = one.subject, one.object, label
             links[key] = Link(ends, label, key)
     return list(links.values())
-
-
-def relations_from(arrows: Sequence[Arrow]) -> list[dict[str, object]]:
-    if not all(arrow.labels for arrow in arrows):
-        raise Rejected("a relation has no label; give it one, or delete it")
-    return [
-        {
-            "subject": tail.words,
-            "object": head.words,
-            "labels": labels,
-            **tail.offsets("subject"),
-            **head.offsets("object"),
-        }
-        for tail, head, labels in arrows
-    ]
 
 
 def inverses_in(documents: Sequence[Document]) -> dict[str, str]:

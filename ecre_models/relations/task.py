@@ -14,6 +14,7 @@ from ecre_models.links import Arrow, End, Exchange, Link
 from ecre_models.manifest import Manifest
 from ecre_models.metrics import Figure, Score
 from ecre_models.records import Document
+from ecre_models.relations.arrows import relations_from
 from ecre_models.relations.brs.reader import SequenceReader
 from ecre_models.relations.candidates import POSES, named_pairs
 from ecre_models.relations.decoding import Relation, likelier_way, relations_of
@@ -23,7 +24,6 @@ from ecre_models.relations.labels import (
     gold_triples,
     inverses_in,
     is_one_way,
-    relations_from,
 )
 from ecre_models.relations.measures import conversational, macro
 from ecre_models.relations.reader import Reader, Verdict
@@ -95,8 +95,7 @@ class Relations(Task[Method, Any, Relation]):
 
     @classmethod
     def columns_for(cls, regions: Sequence[End], arrows: Sequence[Arrow]) -> dict[str, Any]:
-        names = list(dict.fromkeys(region.words for region in regions))
-        return {"entities": names, "relations": relations_from(arrows)}
+        return {"relations": relations_from(regions, arrows)}
 
     @classmethod
     def poses(cls, method: Method) -> Mapping[str, Callable[[Document], Document]]:

@@ -47,6 +47,11 @@ def given_clauses(document: Document) -> list[Segment]:
     return _locate(map(Segment, document.clauses or []), document.text)
 
 
+def parts_of(document: Document, turns: list[Segment]) -> list[Segment]:
+    """Its turns or its given clauses, or else its whole text."""
+    return turns or given_clauses(document) or [Segment(document.text or "", 0)]
+
+
 def clauses_of(document: Document, splitter: Splitter) -> list[Segment]:
     """The document's clauses. In a dialogue, one turn is one clause."""
     text = document.text or ""

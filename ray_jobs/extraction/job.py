@@ -37,6 +37,7 @@ def extract(
 ) -> Summary:
     found = survey(corpus, output, models, settings, dry_run)
     summary = Summary(output, len(found.dropped), dry_run)
+    summary.counts = dict.fromkeys(found.models, Counts())
     retries = backlog.rejected_rows(found) if settings.retry_rejected else []
     with closing(backlog.waves(found, settings, summary)) as later:
         first = list(islice(later, 1))
@@ -129,7 +130,7 @@ def _faults(found: Survey, settings: ExtractSettings, summary: Summary) -> Itera
         if stored.rows and not stored.ok:
             yield f"No row is ok for {task}; check the column and the model"
         # A retry reads only rejected rows, so their share of it would say nothing.
-        judged = stored if settings.retry_rejected else summary.counts.get(task, Counts())
+        judged = stored if settings.retry_rejected else summary.counts[task]
         if judged.rejected > settings.max_rejected * judged.rows:
             yield (
                 f"{task} rejected {judged.rejected / judged.rows:.1%} of its rows, over the limit "

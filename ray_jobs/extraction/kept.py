@@ -1,7 +1,8 @@
 """`--keep-column`: input columns in the output tables, each with one type for good."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from datetime import date, datetime
 
 import pyarrow as pa
 
@@ -9,6 +10,7 @@ from ecre_models.errors import InputError, Rejected
 from ray_jobs.inputs.formats import RawRow, open_rows
 from ray_jobs.ledger.entries import Kept
 from ray_jobs.ledger.layout import column_name
+from ray_jobs.ledger.planner import partition_of
 from ray_jobs.ledger.state import State
 from ray_jobs.storage import Location
 
@@ -21,23 +23,40 @@ _TYPES = {
     "timestamp": pa.timestamp("us"),
     "timestamp_utc": pa.timestamp("us", "UTC"),
 }
+_TAKES = {
+    "int64": (int, float),
+    "double": (int, float),
+    "bool": (bool,),
+    "date": (date, str),
+    "timestamp": (str,),
+    "timestamp_utc": (str,),
+}
+"""Besides times of their own kind. Arrow would also take a number for a time, or for true."""
 
 
-def choose_types(names: Sequence[str], state: State, files: Iterable[Location]) -> tuple[Kept, ...]:
-    """Those in the ledger, or else those of the first file that shows them."""
-    if len({column_name(name).lower() for name in names}) < len(set(names)):
+def choose_types(
+    asked: Mapping[str, str], state: State, folder: Location, files: Collection[str]
+) -> tuple[Kept, ...]:
+    """The user's, or else those in the ledger, or else those of the first file that shows them."""
+    if not asked:
+        return ()
+    if len({column_name(name).lower() for name in asked}) < len(asked):
         raise InputError("two of the columns to keep would have one name; leave one out")
-    stored = (kept for part in state.parts.values() for kept in part.setup.kept_columns)
-    types = dict(stored) if names else {}
+    keys = {key.partition("=")[0].lower() for file in files for key in partition_of(file)}
+    if twice := [name for name in asked if name.lower() in keys]:
+        raise InputError(f"the tables have `{twice[0]}` from INPUT's folders; do not keep it too")
+    types = dict(kept for part in state.parts.values() for kept in part.setup.kept_columns)
+    types |= {name: kind for name, kind in asked.items() if kind}
     for file in files:
-        if not (unknown := set(names) - types.keys()):
+        if not (unknown := asked.keys() - types.keys()):
             break
         try:
-            with open_rows(file, unknown) as rows:
-                types |= {n: _nearest(t) for n, t in rows.types().items() if t != pa.null()}
+            with open_rows(folder / file, unknown) as rows:
+                own = rows.types()
+                types |= {name: _nearest(kind) for name, kind in own.items() if kind != pa.null()}
         except (InputError, OSError):
             continue  # The run names it as unreadable.
-    return tuple(Kept(name, types.get(name, "string")) for name in sorted(set(names)))
+    return tuple(Kept(name, types.get(name, "string")) for name in sorted(asked))
 
 
 def extended(schema: pa.Schema, columns: Sequence[Kept]) -> pa.Schema:
@@ -45,18 +64,33 @@ def extended(schema: pa.Schema, columns: Sequence[Kept]) -> pa.Schema:
 
 
 def values_of(row: RawRow, columns: Sequence[Kept]) -> dict[str, object]:
+    if not isinstance(row, dict):
+        return {}
     values = {}
-    for name, kind in columns if isinstance(row, dict) else ():
-        value = row.get(name)  # type: ignore[union-attr]
-        if kind == "string" and isinstance(value, list | dict | bool):
-            value = json.dumps(value, ensure_ascii=False, default=str)
-        elif kind == "string" and value is not None:
-            value = str(value)
+    for name, kind in columns:
         try:
-            values[column_name(name)] = pa.scalar(value).cast(_TYPES[kind]).as_py()
-        except (pa.ArrowException, OverflowError, UnicodeError):
-            raise Rejected(f"`{name}` is kept as {kind}, and its value here is not one") from None
+            values[column_name(name)] = _converted(row.get(name), kind)
+        except (pa.ArrowException, OverflowError, ValueError):
+            raise Rejected(
+                f"`{name}` is kept as {kind}, and its value here is not one; give --keep-column "
+                f"{name}:double or {name}:string, with --replace"
+            ) from None
     return values
+
+
+def _converted(value: object, kind: str) -> object:
+    if value is None or value != value:  # pandas has NaN where a value is missing.
+        return None
+    if kind == "string":
+        if isinstance(value, list | dict | bool):
+            value = json.dumps(value, ensure_ascii=False, default=str)
+        value = value.hex() if isinstance(value, bytes) else str(value)
+    elif isinstance(value, datetime):
+        if kind != ("timestamp_utc" if value.tzinfo else "timestamp"):
+            raise ValueError(kind)
+    elif type(value) not in _TAKES[kind]:
+        raise ValueError(kind)
+    return pa.scalar(value).cast(_TYPES[kind]).as_py()
 
 
 def _nearest(kind: pa.DataType) -> str:

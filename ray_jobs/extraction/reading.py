@@ -23,7 +23,7 @@ class Reader:
         self._tasks = {name: run.checkpoint(name).task() for name in run.models}
         extra = [column for task in self._tasks.values() for column in task.input_columns]
         words = run.columns.of_fields(extra).values()
-        self._columns = {run.columns.id, *run.columns.keep, *run.forgotten.columns(), *words}
+        self._columns = {run.columns.id, *run.columns.kept, *run.forgotten.columns(), *words}
         self._open: dict[str, Rows] = {}
         self._closer = ExitStack()
 

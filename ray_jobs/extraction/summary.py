@@ -45,7 +45,7 @@ class Summary:
         self.reasons += work.reasons
         self.forgotten_rows += work.forgotten_rows
         for part in work.parts:
-            self.counts[part.task] = self.counts.get(part.task, Counts()) + part.counts
+            self.counts[part.task] += part.counts
 
     def __str__(self) -> str:
         read, dropped = ("would read", "would drop") if self.dry_run else ("read", "dropped")
@@ -57,6 +57,8 @@ class Summary:
             files = (f"{file}: {counted(rows, 'row')}" for file, rows in self.rows.items())
             lines += first_lines(_MOST_FILES, files, "other file")
         for task, counts in sorted(self.counts.items()):
+            if not counts.rows:
+                continue
             lines.append(f"{task}: {counts}")
             reasons = (
                 f"{count:,} {status}: {reason}"

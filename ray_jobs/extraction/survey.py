@@ -46,13 +46,13 @@ def survey(
     journal, listing = _open_output(output, dry_run), list_files(corpus)
     _check_apart(listing, output)
     root, columns = _root(listing, journal, settings.root), settings.columns
-    kept = choose_types(columns.keep, journal.state, (listing.folder / f for f in listing.versions))
+    prefix = below(root, listing.folder / "")
+    versions = {f"{prefix}{name}": version for name, version in listing.versions.items()}
+    kept = choose_types(columns.kept, journal.state, root, versions)
     setups = {
         task: Setup(model=c.hash, text_column=columns.text, id_column=columns.id, kept_columns=kept)
         for task, (_, c) in checkpoints.items()
     }
-    prefix = below(root, listing.folder / "")
-    versions = {f"{prefix}{name}": version for name, version in listing.versions.items()}
     dropped = _vanished(listing, root, versions, journal, settings)
     stored = layout.stored_files(output)
     lost = _check_parts(journal, stored, setups, {*versions, *dropped}, settings.replace)

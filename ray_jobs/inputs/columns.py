@@ -1,5 +1,6 @@
 """From a file's columns to a document's fields."""
 
+import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
@@ -45,8 +46,15 @@ class Columns(Settings):
     id: str = "id"
     """If it is set, the column must exist. An empty name means that there are no ids."""
 
-    keep: tuple[str, ...] = ()
-    """These are copied into the output."""
+    keep: tuple[str, ...] | str = ()
+    """These are copied into the output. Each may end in a type, as `price:double` does."""
+
+    @property
+    def kept(self) -> dict[str, str]:
+        """Each one's type, or an empty string."""
+        items = [self.keep] if isinstance(self.keep, str) else self.keep
+        typed = (re.split(":(?=(?:string|int64|double)$)", item) for item in items)
+        return {name: "".join(kind) for name, *kind in typed}
 
     def of_fields(self, extra: Iterable[str]) -> dict[str, str]:
         """The column for each field to read: the words, and the `extra` ones."""
@@ -96,7 +104,7 @@ class Columns(Settings):
 
     def _check_present(self, reader: Rows, required: Sequence[str]) -> None:
         cures = dict.fromkeys(required, "Add the labels, or check the task")
-        cures |= dict.fromkeys(self.keep, "Give --keep-column one of those")
+        cures |= dict.fromkeys(self.kept, "Give --keep-column one of those")
         if self.id and "id" in self.model_fields_set:
             cures[self.id] = "Give --id-column one of those"
         words, present = set(self.of_fields(()).values()), set[str]()

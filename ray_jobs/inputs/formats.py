@@ -7,7 +7,7 @@ import re
 import zlib
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate, islice
 from typing import Any, BinaryIO, TextIO
@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 
 from ecre_models.errors import InputError, Rejected
 from ecre_models.records import MAX_CHARACTERS
-from ray_jobs.storage import Location
+from ray_jobs.storage import Changed, Location
 
 RawRow = dict[str, Any] | Rejected
 TERMS = b"ecre.terms"
@@ -56,6 +56,17 @@ def open_rows(
     explained = _explained_as_text if named else _explained_as_parquet
     with location.open(version) as stream, explained(location):
         yield kind(location, stream, columns)
+
+
+def reread(
+    location: Location, version: str, columns: Collection[str], numbers: Iterable[int]
+) -> list[RawRow]:
+    """Some rows, in rising order, of a file that has to be still at this version."""
+    with open_rows(location, columns, version) as reader:
+        rows = [row for n in numbers for row in reader.read(n, n + 1)]
+    if location.version() != version:
+        raise Changed(location)
+    return rows
 
 
 class _Parquet(Rows):
@@ -157,6 +168,8 @@ class _Plain(Rows):
         self.location, text = location, _decoded(location, stream).read(MAX_CHARACTERS + 1)
         if "\0" in text:
             raise InputError(f"{location} is not UTF-8; save it as UTF-8")
+        if isinstance(_parse(text.lstrip().partition("\n")[0]), dict):
+            raise InputError(f"{location} holds JSON Lines; end its name in .jsonl")
         self._row: RawRow = {"text": text}
         if len(text) > MAX_CHARACTERS:
             self._row = Rejected(f"it is over the limit of {MAX_CHARACTERS:,} characters; split it")

@@ -2,14 +2,14 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, Self, TypeVar
 
-from ecre_models.errors import InputError, Rejected, Skipped
+from ecre_models.errors import Excluded, InputError, Rejected, Skipped
 from ecre_models.records import Document
 from ecre_models.task import AnyTask
 from ray_jobs.inputs.columns import Columns
@@ -47,7 +47,7 @@ def labelled_rows(location: Location, task: type[AnyTask]) -> Iterator[LabelledR
     labels = task.label_column
     extra = [*task.input_columns, labels]
     for file in _files(location):
-        for name, row in (read_export if is_export(file) else _read_table)(file, task).items():
+        for name, row in (read_export if is_export(file) else _read_table)(file, task):
             doc_id = None
             with suppress(Rejected):  # Training needs no id.
                 doc_id = _COLUMNS.doc_id(row)
@@ -68,16 +68,24 @@ def label_columns(location: Location) -> set[str]:
         return {name for names in islice(reader.names(), 1000) for name in names}
 
 
+def report_excluded(location: Location, read: Sequence[object]) -> None:
+    reasons = Counter(str(one) for one in read if isinstance(one, Excluded))
+    if reasons.total() == len(read):
+        raise InputError(f"no row of {location} can be used: {next(iter(reasons), 'it has none')}")
+    for reason, count in reasons.most_common():
+        log.warning("%s: skipping %d of %d rows (%s)", location, count, len(read), reason)
+
+
 def _files(location: Location) -> list[Location]:
     listing = list_files([location])
     return [listing.folder / name for name in listing.versions]
 
 
-def _read_table(file: Location, task: type[AnyTask]) -> dict[str, RawRow]:
+def _read_table(file: Location, task: type[AnyTask]) -> list[tuple[str, RawRow]]:
     size = _COLUMNS.inspect(file, task.input_columns, required=[task.label_column])
     columns = _COLUMNS.of_fields([*task.input_columns, task.label_column]).values()
     with open_rows(file, [_COLUMNS.id, *columns]) as reader:
-        return {f"row {n}": row for n, row in enumerate(reader.read(0, size.rows))}
+        return [(f"row {n}", row) for n, row in enumerate(reader.read(0, size.rows))]
 
 
 @dataclass(frozen=True)
@@ -122,13 +130,7 @@ class Labelled:
                 results.append(skip)
             except Rejected as problem:
                 raise InputError(f"{row.place}: {problem}") from None
-        reasons = Counter(str(result) for result in results if isinstance(result, Skipped))
-        if reasons.total() == len(results):
-            raise InputError(f"no row of {self.location} can be used: {next(iter(reasons))}")
-        for reason, count in reasons.items():
-            log.warning(
-                "%s: skipping %d of %d rows (%s)", self.location, count, len(results), reason
-            )
+        report_excluded(self.location, results)
         return results
 
     def passages(self, task: AnyTask) -> list[object]:

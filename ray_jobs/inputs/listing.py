@@ -38,6 +38,8 @@ class Listing:
 
 def parse_inputs(arguments: Sequence[str]) -> list[Location]:
     """`@FILE` stands for the paths that FILE lists, one on each line."""
+    if not arguments:
+        raise InputError("give at least one input")
     paths = []
     for argument in arguments:
         is_list = argument.startswith("@") and not Location.parse(argument).exists()

@@ -46,6 +46,14 @@ class Journal:
             journal._load()
         return journal
 
+    def written_by(self) -> tuple[str, str]:
+        """The root of the inputs, and the last run. Refuses a folder that has no ledger."""
+        if self.state.root is None or self.state.run_id is None:
+            raise InputError(
+                f"{self.output} has no ledger; give an OUTPUT that `ecre extract` wrote"
+            )
+        return self.state.root, self.state.run_id
+
     def append(self, entry: Entry) -> None:
         file, content = self._file(self.last + 1), entry.model_dump_json().encode()
         try:

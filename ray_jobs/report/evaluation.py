@@ -45,13 +45,13 @@ def write_evaluation(evaluation: Evaluation, data: Location, file: Location) -> 
 
 
 def by_label(rows: Sequence[Judged]) -> list[tuple[str, Score]]:
-    """The commonest first. A right finding counts under the gold label, whatever it is called."""
+    """The commonest first. Here a finding is right only if its label is too."""
     scores: dict[str, Score] = defaultdict(Score)
     for row in rows:
-        found = {link.key: link.label for link in _over(row, row.threshold)}
-        gold = {link.key: link.label for link in row.gold}
-        for key, label in (found | gold).items():
-            scores[label or "no label"] += Score.of({key} & found.keys(), {key} & gold.keys())
+        found = {(link.key, link.label) for link in _over(row, row.threshold)}
+        gold = {(link.key, link.label) for link in row.gold}
+        for one in found | gold:
+            scores[one[1] or "no label"] += Score.of({one} & found, {one} & gold)
     return sorted(scores.items(), key=lambda item: (-item[1].gold, item[0]))
 
 

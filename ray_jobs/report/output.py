@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from ecre_models.errors import InputError, Rejected
 from ecre_models.pages.cards import Card, card_of
@@ -11,7 +11,7 @@ from ecre_models.records import Document
 from ecre_models.registry import TASKS
 from ecre_models.task import AnyTask
 from ray_jobs.inputs.columns import Columns
-from ray_jobs.inputs.formats import open_rows
+from ray_jobs.inputs.formats import reread
 from ray_jobs.ledger.entries import Counts, Part, Setup
 from ray_jobs.ledger.planner import partition_of
 from ray_jobs.report.page import check_target, write_page
@@ -63,17 +63,13 @@ def _cards(
     root: str, task: type[AnyTask], file: str, version: str, setup: Setup, rows: Sequence[Sampled]
 ) -> list[Card]:
     """Reads the rows again, from the version of the file that the model read."""
-    columns, cards = Columns(text=setup.text_column), []
-    with suppress(InputError, OSError, Rejected, IndexError):
-        source = Location.parse(root) / file
-        with open_rows(source, columns.of_fields(()).values(), version) as reader:
-            for one in rows:
-                cards.append(
-                    _card(task, one, columns.document(reader.read(one.row, one.row + 1)[0], ()))
-                )
-        if source.version() == version:
-            return cards
-    return [_card(task, one, None) for one in rows]
+    columns, numbers = Columns(text=setup.text_column), [one.row for one in rows]
+    try:
+        read = reread(Location.parse(root) / file, version, columns.of_fields(()).values(), numbers)
+        documents: list[Document | None] = [columns.document(row, ()) for row in read]
+    except (InputError, OSError, Rejected):
+        documents = []
+    return [_card(task, *both) for both in zip_longest(rows, documents)]
 
 
 def _card(task: type[AnyTask], one: Sampled, document: Document | None) -> Card:

@@ -44,6 +44,7 @@ class Sampled(NamedTuple):
 class Tally:
     """Of one task, over the parts that were read."""
 
+    is_whole: bool = True
     rows: int = 0
     with_findings: int = 0
     labels: Counter[str] = field(default_factory=Counter)
@@ -54,7 +55,7 @@ class Tally:
 
 def tally(status: Status, task: type[AnyTask], parts: Sequence[Part], size: int) -> Tally:
     """The sample is the `size` documents with the lowest hashes, so it is the same each time."""
-    total, label = Tally(), task.finding_type.label_field
+    total, label = Tally(len(parts) <= MOST_PARTS), task.finding_type.label_field
     for part, (findings, documents) in _tables(status, parts):
         total.rows += len(documents)
         total.labels.update(filter(None, findings[label].to_pylist()) if label else ())

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 
+from ecre_models.card import TERMS, terms_in
 from ecre_models.checkpoint import CARD, MANIFEST, MODEL_FILES, Checkpoint
 from ecre_models.errors import InputError, Skipped
 from ecre_models.pretrained import default_encoder
@@ -101,12 +102,16 @@ def train(
     examples = [e for e in training.prepare(start.task.examples) if not isinstance(e, Skipped)]
     held_out = trials(start.task, validation)
     layers = start.network.encoder.config.num_hidden_layers
+    terms = [
+        settings.terms or training.terms() or "Not stated.",
+        *terms_in(init.card() if init else ""),
+    ]
     facts = {
         "Encoder": f"{identity['starting model']}, {layers} layers",
         "Recipe": options.recipe,
         "Training settings": str(settings.training),
         "Training data": f"{train_data.name}, {len(examples)} rows",
-        "Its terms": settings.terms or training.terms() or "not stated",
+        TERMS: " The starting model's: ".join(terms),
         "Validation data": f"{valid_data.name if valid_data else 'held out'}, "
         f"{len(validation.documents)} rows",
     }

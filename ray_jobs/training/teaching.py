@@ -1,7 +1,6 @@
 """`--teacher`: before training, a larger model answers every example, on the job's workers."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
@@ -11,13 +10,15 @@ from ray.exceptions import RayError
 
 from ecre_models.checkpoint import MANIFEST, Checkpoint
 from ecre_models.distillation import Lesson, overheard, softened
-from ecre_models.errors import Excluded, InputError
+from ecre_models.errors import Excluded
 from ecre_models.extractor import Extractor
 from ecre_models.task import AnyTask
 from ray_jobs.errors import RunFailed
 from ray_jobs.inputs.columns import Columns
 from ray_jobs.inputs.formats import RawRow, open_rows
+from ray_jobs.inputs.labelled import report_excluded
 from ray_jobs.inputs.listing import list_files
+from ray_jobs.progress import metered
 from ray_jobs.sharing import check_shared
 from ray_jobs.storage import Location, open_model
 from ray_jobs.workers import Workers
@@ -56,13 +57,7 @@ class Teacher:
             rows.append(row)
             room -= 1 + len(str(row)) // _CHARACTERS_IN_A_ROW
         read = task.read_all(rows, lambda row: _COLUMNS.document(row, task.input_columns))
-        reasons = Counter(str(one) for one in read if isinstance(one, Excluded))
-        if reasons.total() == len(rows):
-            raise InputError(
-                f"no row of {corpus} can be used: {next(iter(reasons), 'it has none')}"
-            )
-        for reason, count in reasons.most_common():
-            log.warning("%s: skipping %d of %d rows (%s)", corpus, count, len(rows), reason)
+        report_excluded(corpus, read)
         return cls(location, model.hash, rows, [p for p in read if not isinstance(p, Excluded)])
 
     def lessons(self, labelled: Sequence[Lesson], team: Workers, scratch: Location) -> list[Lesson]:
@@ -77,15 +72,14 @@ class Teacher:
             for start in range(0, len(items), size)
         ]
         lessons: list[Lesson] = []
-        for start in range(0, len(waiting), team.count):
-            try:
-                for some in ray.get(
-                    [teach.remote(*w) for w in waiting[start : start + team.count]]
-                ):
-                    lessons += some
-            except RayError as error:
-                raise RunFailed(f"the teacher failed:\n{error}") from None
-            log.info("%d rows answered", len(lessons))
+        with metered("rows answered") as meter:
+            for start in range(0, len(waiting), team.count):
+                meter.show(len(lessons), len(labelled) + len(self.passages))
+                asked = [teach.remote(*work) for work in waiting[start : start + team.count]]
+                try:
+                    lessons += [lesson for some in ray.get(asked) for lesson in some]
+                except RayError as error:
+                    raise RunFailed(f"the teacher failed:\n{error}") from None
         return lessons
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ecre_models.errors import InputError
 from ecre_models.records import Document
 from ecre_models.registry import TASKS
-from ray_jobs.inputs.labelled import Labelled, LabelledRow
+from ray_jobs.inputs.labelled import Labelled, LabelledRow, labelled_rows
 from ray_jobs.storage import Location
 from ray_jobs.training.holdout import hold_out
 from tests import tiny
@@ -98,7 +98,7 @@ def test_an_export_gives_pairs_and_negatives(ecre, tmp_path):
     [link] = task.gold(task.method_type(), first)
     assert [end.words for end in link.ends] == ["and Guest was glad", "😀 The prize came"]
     assert (link.label, second.pairs) == ("joy", [])
-    assert "1 tasks with no annotation" in ecre("check", file, "--task", "emotion-cause").err
+    assert "1 task with no annotation" in ecre("check", file, "--task", "emotion-cause").err
 
     with pytest.raises(InputError, match=r"task 1: the joy at .* is in no relation"):
         Labelled.read(export(tmp_path, [{"result": drawn[:1]}]), task)
@@ -115,8 +115,26 @@ def test_an_export_gives_relations_in_their_direction(tmp_path, direction, subje
     drawn = [region(words, "thing") for words in ("Guest", " prize ", "glad")]
     drawn.append(arrow("Guest", " prize ", direction, ["won"]))
     [row] = Labelled.read(export(tmp_path, [{"result": drawn}]), TASKS["relations"]).documents
-    assert [TEXT[slice(*relation.subject_span)] for relation in row.relations] == subjects
-    assert row.entities == ["Guest", "prize", "glad"]
+    *related, negative = row.relations
+    assert [TEXT[slice(*relation.subject_span)] for relation in related] == subjects
+    assert (negative.subject, negative.object, negative.labels) == ("Guest", "glad", [])
+
+
+def test_merged_exports_lose_no_task_and_a_negative_has_the_same_field(ecre, tmp_path):
+    drawn = [region("glad", "Emotion"), region("prize", "Cause"), arrow("glad", "prize")]
+    data = {"text": "A subject line", "body": TEXT}
+    tasks = [
+        {"id": 1, "data": data, "annotations": [{"result": own}]} for own in (drawn, [], drawn[1:])
+    ]
+    (file := tmp_path / "merged.json").write_text(json.dumps(tasks))
+    *sound, broken = labelled_rows(Location.parse(file), TASKS["emotion-cause"])
+    assert [row.checked.text for row in sound] == [TEXT] * 2
+    assert "has lost an end" in str(broken.document)
+    file.write_bytes(b'[{"data": {"text": "secret caf\xe9"}}]')
+    assert (
+        ecre("check", file, "--task", "relations").err
+        == f"ecre: {file} is not UTF-8; save it as UTF-8\n"
+    )
 
 
 @given(

@@ -18,7 +18,7 @@ from ecre_models.relations.settings import Method
 from ecre_models.relations.views import Speaker, View
 from ecre_models.task import Example, Infer
 from ecre_models.text.mentions import MentionFinder
-from ecre_models.text.segments import Segment, given_clauses, turns_of
+from ecre_models.text.segments import Segment, parts_of, turns_of
 from ecre_models.text.tokenizer import Tokenizer, Tokens
 from ecre_models.text.windows import Pieces
 
@@ -78,7 +78,7 @@ class SequenceReader(Reader[Passage]):
     ) -> Passage:
         if not pairs:
             raise Skipped("no pair to judge: that takes two speakers or entities, or entity_pairs")
-        segments = turns or given_clauses(document) or [Segment(document.text or "", 0)]
+        segments = parts_of(document, turns)
         encodings = [self._tokenizer.encode(segment.text) for segment in segments]
         pieces = Pieces.cut([encoding.ids for encoding in encodings], self._prompter.longest_piece)
         if not pieces:

@@ -16,7 +16,7 @@ from ecre_models.records import Document, Span
 from ecre_models.relations.candidates import people_of
 from ecre_models.relations.views import Speaker, View, views_of
 from ecre_models.text.mentions import Mention, MentionFinder
-from ecre_models.text.segments import Segment, given_clauses, turns_of
+from ecre_models.text.segments import Segment, parts_of, turns_of
 from ecre_models.text.tokenizer import Tokenizer
 from ecre_models.text.windows import Pieces
 
@@ -47,7 +47,7 @@ class Script:
 
     def __init__(self, document: Document, tokenizer: Tokenizer, max_tokens: int) -> None:
         turns = turns_of(document)
-        segments = turns or given_clauses(document) or [Segment(document.text or "", 0)]
+        segments = parts_of(document, turns)
         self.is_dialogue = bool(turns)
         self._words = [segment.words() for segment in segments]
         self._ends = tokenizer.cls, tokenizer.sep

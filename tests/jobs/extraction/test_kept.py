@@ -2,6 +2,9 @@ from datetime import UTC, date, datetime
 
 import pytest
 
+from ecre_models.errors import Rejected
+from ray_jobs.extraction.kept import values_of
+from ray_jobs.ledger.entries import Kept
 from tests import tiny
 from tests.jobs.tables import read
 
@@ -53,3 +56,23 @@ def test_other_columns_need_replace_in_every_task(extract, output, relation_mode
         assert (result.code, "kept columns (stars: int64,), not ()" in result.err) == (2, True)
     assert extract("--replace").code == 0
     assert "stars" not in read(output, "documents")[0]
+
+
+@pytest.mark.parametrize(
+    ("value", "kind"),
+    [(1767312000000, "timestamp"), (5, "bool"), ("007", "int64"), (datetime.now(UTC), "timestamp")],
+    ids=["epoch", "flag", "zeros", "zone"],
+)
+def test_a_value_is_never_turned_into_another(value, kind):
+    with pytest.raises(Rejected, match=f"kept as {kind}"):
+        values_of({"a": value}, [Kept("a", kind)])
+    assert values_of({"a": float("nan")}, [Kept("a", kind)]) == {"a": None}
+
+
+def test_a_type_can_be_chosen_and_a_partition_key_is_not_kept_twice(extract, corpus, output):
+    assert extract("--keep-column=stars").code == 0
+    corpus.put("day=1/b.jsonl", [{"text": "tea", "stars": 4.5}])
+    assert extract("--keep-column=stars:double", "--replace").code == 0
+    assert extract("--set", "columns.keep=stars").code == 0
+    assert sum(row["stars"] for row in read(output, "documents")) == 28 + 4.5
+    assert "from INPUT's folders" in extract("--keep-column=day", "--replace").err

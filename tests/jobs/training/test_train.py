@@ -10,6 +10,7 @@ import torch
 from tensorboardX.proto.event_pb2 import Event
 
 import ecre_models
+from ecre_models.card import TERMS, model_card, terms_in
 from tests import tiny
 from tests.jobs.tables import FP32
 
@@ -100,12 +101,15 @@ def test_init_goes_on_from_a_model_with_a_new_label(ecre, tmp_path, relation_mod
     data = tiny.write(tmp_path / "data", [row])
     settings = ["training.epochs=1", "training.learning_rate=1e-6", "training.warmup=0"]
     settings += ["training.head_learning_rate=1e-6", "compute.workers=2", "compute.device=cpu"]
-    options = ["--valid", data, "--init", relation_model, *(f"--set={s}" for s in settings)]
+    card = model_card(ecre_models.load(relation_model).task.manifest, {TERMS: "Research_only."})
+    (shutil.copytree(relation_model, tmp_path / "old") / "README.md").write_text(card)
+    options = ["--valid", data, "--init", tmp_path / "old", *(f"--set={s}" for s in settings)]
     result = ecre("train", "relations", data, tmp_path / "new", *options)
     assert result.code == 0, result.err
 
     old, new = (ecre_models.load(folder) for folder in (relation_model, tmp_path / "new"))
     labels = new.task.manifest.labels
+    assert terms_in((tmp_path / "new/README.md").read_text())[0].endswith(": Research_only.")
     assert new.task.manifest.thresholds.keys() == {"given"}
     assert sorted(labels) == ["boss_of", "child_of", "works_for"]
     kept = [labels.index(label) for label in old.task.manifest.labels]

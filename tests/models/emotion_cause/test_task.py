@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ecre_models.emotion_cause import EmotionCause
-from ecre_models.emotion_cause.labels import score_by_kind, score_categories, score_pairs
+from ecre_models.emotion_cause.scores import score_by_kind, score_categories, score_pairs
 from ecre_models.emotion_cause.settings import Method
 from ecre_models.errors import Rejected
 from ecre_models.metrics import Score

@@ -15,7 +15,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from ecre_models.emotion_cause.task import EmotionCausePair
 from ecre_models.errors import InputError
-from ecre_models.task import Result
+from ecre_models.results import Result
 from ray_jobs import lease, parquet, storage
 from ray_jobs.extraction.job import extract
 from ray_jobs.extraction.settings import ExtractSettings

@@ -62,7 +62,8 @@ def fastest(linear: nn.Linear, hardware: Hardware) -> nn.Module:
     if hardware.quantization == "int8":
         return Int8(linear, hardware.batch_tokens)
     is_native = hardware.dtype in (torch.float32, Hardware.choose("cpu").dtype)
-    if hardware.device.type == "cpu" and cpu_has("avx2") and is_native:
+    # With AVX2 alone, torch's plain product is the faster.
+    if hardware.device.type == "cpu" and cpu_has("avx512_f") and is_native:
         return Prepacked(linear.weight.detach(), _bias_of(linear), hardware.batch_tokens)
     return linear
 

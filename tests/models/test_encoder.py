@@ -9,6 +9,7 @@ from transformers import BertModel
 from ecre_models.encoder import Encoder
 from ecre_models.extractor import Extractor
 from ecre_models.hardware import Hardware
+from ecre_models.kernels import Prepacked
 from ecre_models.packing import Prompt
 from ray_jobs.storage import Location, open_model
 from tests import tiny
@@ -130,3 +131,15 @@ def test_a_document_gets_the_same_result_alone_and_in_any_batch(request, model, 
         for text, result in zip(texts, extractor.extract(texts), strict=True):
             expected = [pytest.approx(f.model_dump(), abs=1e-4) for f in alone[text].findings]
             assert [finding.model_dump() for finding in result.findings] == expected
+
+
+@pytest.mark.parametrize("is_prepacked", [False, True])
+def test_layers_are_prepacked_only_for_avx512(plain, packed, prompts, monkeypatch, is_prepacked):
+    real = dict(torch.cpu.get_capabilities())
+    if not real.get("avx2"):
+        pytest.skip("needs AVX2")
+    assert "avx512_f" in real
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: real | {"avx512_f": is_prepacked})
+    packed.freeze(Hardware.choose("cpu", "fp32"))
+    assert any(isinstance(part, Prepacked) for part in packed.modules()) == is_prepacked
+    assert (packed(prompts) - one_by_one(plain, prompts)).abs().max() < 1e-4

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
+from math import isnan
 from typing import Any, Self
 
 import safetensors.torch
@@ -130,7 +131,5 @@ def _document(text: str | Mapping[str, Any] | Document) -> Document:
         return text
     row = text if isinstance(text, Mapping) else {"text": text}
     # pandas has NaN where a value is missing.
-    given = {k: v for k, v in row.items() if not isinstance(v, float) or v == v}
-    return Document.from_row(
-        {name: value for name, value in given.items() if isinstance(name, str)}
-    )
+    missing = {name for name, value in row.items() if isinstance(value, float) and isnan(value)}
+    return Document.from_row({n: row[n] for n in row if isinstance(n, str) and n not in missing})

@@ -98,5 +98,5 @@ def _absent(place: str, document: Document, links: Sequence[Link]) -> Iterator[s
 
 
 def _overlap(rows: Sequence[LabelledRow], training: Sequence[LabelledRow]) -> list[str]:
-    seen = {row.words: row.place for row in reversed(training) if row.words}
-    return [f"{row.place} has the words of {seen[row.words]}" for row in rows if row.words in seen]
+    seen = {words: row.place for row in reversed(training) if (words := row.words)}
+    return [f"{row.place} has the words of {twin}" for row in rows if (twin := seen.get(row.words))]

@@ -1,6 +1,7 @@
 """Where the ends of links are in a document, whichever column holds its words."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import accumulate
 
 from ecre_models.links import End
@@ -22,10 +23,10 @@ def placed(document: Document, ends: Sequence[End]) -> tuple[str, list[Span | No
 
 
 def _searcher(segments: Sequence[Segment]) -> Callable[[End], Span | None]:
-    finder = MentionFinder(segments, [])
+    mentions_of = cache(MentionFinder(segments, []).of_name)
 
     def search(end: End) -> Span | None:
-        mentions = finder.of_name(end.words) if end.words.strip() else []
+        mentions = mentions_of(end.words) if end.words.strip() else []
         near = [mention for mention in mentions if mention.segment == end.segment]
         return next((mention.span for mention in near or mentions), None)
 

@@ -11,6 +11,7 @@ from ecre_models.text.segments import Segment, turns_of
 
 MAX_PAIRS = 50_000
 MAX_ENTITIES = 5_000
+_AND = regex.compile(r"\s*(?:[,&/、]|\band\b)\s*")
 
 
 def candidates(document: Document, turns: Sequence[Segment]) -> list[EntityPair]:
@@ -33,7 +34,7 @@ def named_pairs(document: Document) -> Iterable[tuple[str, str]]:
 def people_of(turns: Sequence[Segment]) -> dict[str, list[str]]:
     """Who each label stands for. `Host, Guest:` is two people, if either also speaks alone."""
     labels = dict.fromkeys(turn.speaker for turn in turns if turn.speaker)
-    groups = {label: regex.split(r"\s*(?:[,&/、]|\band\b)\s*", label) for label in labels}
+    groups = {label: _AND.split(label) for label in labels}
     return {
         label: list(filter(None, group)) if any(name in labels for name in group) else [label]
         for label, group in groups.items()

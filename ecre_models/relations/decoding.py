@@ -52,7 +52,9 @@ def relations_of(
     verdicts: Sequence[Verdict], labels: Sequence[str], threshold: float
 ) -> list[Relation]:
     """One pair's relations. Each label gets its highest probability, and that window's places."""
-    best = [max(column) for column in zip(*(v.probabilities for v in verdicts), strict=True)]
+    best = verdicts[0].probabilities
+    for verdict in verdicts[1:]:
+        best = list(map(max, best, verdict.probabilities))
     relations = []
     for label in decode(best[: len(labels)], threshold):
         verdict = next(v for v in verdicts if v.probabilities[label] == best[label])

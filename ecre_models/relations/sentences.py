@@ -105,7 +105,7 @@ class _Prose:
         if reaches is None or not segments:
             turns, segments = [], [Segment(document.text or "", 0)]
             reaches = {0: list(filter(None, map(_reach, pairs)))}
-        uncut = MentionFinder([Segment(segment.text, 0) for segment in segments], [])
+        uncut = MentionFinder([Segment(segment.text, 0) for segment in segments])
         for mention in (m for name in names if not name.isalnum() for m in uncut.of_name(name)):
             reaches.setdefault(mention.segment, []).append(mention.span or (0, 0))
         self.sentences = [
@@ -113,7 +113,7 @@ class _Prose:
             for n, segment in enumerate(segments)
             for words in _split(segment, reaches.get(n, []))
         ]
-        finder = MentionFinder([sentence.words for sentence in self.sentences], [])
+        finder = MentionFinder([sentence.words for sentence in self.sentences])
 
         @cache
         def naming(name: str, span: Span | None) -> set[int]:

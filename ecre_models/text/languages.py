@@ -40,6 +40,8 @@ def count_scripts(text: str) -> Counter[str]:
 
 def foreign_script(text: str, known: Collection[str]) -> str | None:
     """The text's main unknown script, if the known ones make up less than half of it."""
+    if all(script in known for script, _ in {*filter(None, map(_script, set(text)))}):
+        return None
     scripts = count_scripts(text)
     foreign = Counter({script: n for script, n in scripts.items() if script not in known})
     return foreign.most_common(1)[0][0] if 2 * foreign.total() > scripts.total() else None

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -10,7 +11,9 @@ import regex
 from ecre_models.errors import Rejected
 from ecre_models.records import Span
 from ecre_models.text.segments import Segment
-from ecre_models.text.tokenizer import INSIDE_WORD
+from ecre_models.text.tokenizer import INSIDE_WORD, Tokens
+
+_ACCENTS = regex.compile(r"\p{M}*")
 
 
 class Mention(NamedTuple):
@@ -28,15 +31,11 @@ class Mention(NamedTuple):
 
 
 class MentionFinder:
-    def __init__(self, segments: Sequence[Segment], offsets: Sequence[Sequence[Span]]) -> None:
-        """`offsets` has the span of each token in each segment."""
-        self._segments = segments
-        self._placed = [(s.start, n) for n, s in enumerate(segments) if s.start is not None]
+    def __init__(self, segments: Sequence[Segment], tokens: Tokens | None = None) -> None:
+        self._origins = [segment.start for segment in segments]
         self._text = "\0".join(segment.text for segment in segments)
         self._starts = [0, *accumulate(len(segment.text) + 1 for segment in segments)]
-        placed = list(zip(self._starts, offsets, strict=False))
-        self._token_starts = [base + start for base, spans in placed for start, _ in spans]
-        self._token_ends = [base + end for base, spans in placed for _, end in spans]
+        self._token_starts, self._token_ends = (tokens.starts, tokens.ends) if tokens else ((), ())
 
     def of_name(self, name: str, *, loosely: bool = True) -> list[Mention]:
         """Each whole-word match. If there is none, those in another case or with other quotes."""
@@ -53,25 +52,31 @@ class MentionFinder:
 
     def at(self, name: str, span: Span) -> list[Mention]:
         """The one mention at a span of the row's text."""
-        after = bisect_right(self._placed, (span[0], len(self._segments)))
-        for _, index in self._placed[max(after - 1, 0) : after]:
-            segment, base = self._segments[index], self._starts[index]
-            if segment.start is not None and segment.overlap(span) == span[1] - span[0]:
-                start, end = (base + edge - segment.start for edge in span)
-                if self._text[start:end] == name:
-                    return [self._mention(start, end)]
+        after = bisect_right(self._placed, (span[0], len(self._origins)))
+        for origin, index in self._placed[max(after - 1, 0) : after]:
+            start, end = (self._starts[index] + edge - origin for edge in span)
+            if end < self._starts[index + 1] and self._text[start:end] == name:
+                return [self._mention(start, end)]
         raise Rejected(f"`text` does not hold an argument at its span {span}; mend the offsets")
 
-    def characters(self, first: int, last: int, segment: int) -> Span:
-        """Where the tokens from `first` up to `last` are in the text of their segment."""
-        base = self._starts[segment]
-        return self._token_starts[first] - base, self._token_ends[last - 1] - base
+    def quote(self, first: int, last: int, segment: int) -> tuple[str, Mention]:
+        """The words of one segment's tokens, from `first` up to `last`."""
+        start, end = self._token_starts[first], self._token_ends[last - 1]
+        # A tokenizer that strips accents leaves the last letter's out of its offsets.
+        end = _ACCENTS.match(self._text, end).end()  # type: ignore[union-attr]
+        return self._text[start:end], Mention(first, last, segment, self._span(segment, start, end))
+
+    @cached_property
+    def _placed(self) -> list[tuple[int, int]]:
+        return [(origin, n) for n, origin in enumerate(self._origins) if origin is not None]
 
     def _mention(self, start: int, end: int) -> Mention:
         segment = bisect_right(self._starts, start) - 1
-        span = None
-        if (origin := self._segments[segment].start) is not None:
-            shift = origin - self._starts[segment]
-            span = start + shift, end + shift
         first, last = bisect_right(self._token_ends, start), bisect_left(self._token_starts, end)
-        return Mention(first, last, segment, span)
+        return Mention(first, last, segment, self._span(segment, start, end))
+
+    def _span(self, segment: int, start: int, end: int) -> Span | None:
+        if (origin := self._origins[segment]) is None:
+            return None
+        shift = origin - self._starts[segment]
+        return start + shift, end + shift

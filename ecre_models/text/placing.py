@@ -23,7 +23,7 @@ def placed(document: Document, ends: Sequence[End]) -> tuple[str, list[Span | No
 
 
 def _searcher(segments: Sequence[Segment]) -> Callable[[End], Span | None]:
-    mentions_of = cache(MentionFinder(segments, []).of_name)
+    mentions_of = cache(MentionFinder(segments).of_name)
 
     def search(end: End) -> Span | None:
         mentions = mentions_of(end.words) if end.words.strip() else []

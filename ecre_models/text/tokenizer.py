@@ -2,10 +2,13 @@
 
 import json
 import re
-from functools import lru_cache
-from itertools import pairwise
-from typing import NamedTuple, Self
+from array import array
+from collections.abc import Callable, Sequence
+from itertools import chain, pairwise, repeat
+from struct import Struct
+from typing import NamedTuple, Self, TypeVar
 
+import numpy as np
 import regex
 import tokenizers
 from tokenizers import normalizers, pre_tokenizers
@@ -14,19 +17,32 @@ from tokenizers import normalizers, pre_tokenizers
 _SPACED = r"[^\W_\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]"
 INSIDE_WORD = regex.compile(rf"(?<={_SPACED}){_SPACED}")
 
-_WORD = re.compile(r"[\u4e00-\u9fff]|[^ \u4e00-\u9fff]+")
+_WORD = re.compile(r"[\u4e00-\u9fff]|[^ \u4e00-\u9fff]+ *| +")
 """No token of BERT's crosses a space, or the edge of a common Chinese character."""
 
 _ALL = re.compile(".+", re.DOTALL)
-_LONGEST_REMEMBERED = 20
+
+_ROW = Struct("4i")
+"""A token's id, how far it starts after the row before, its length, and whether it begins a word.
+No row depends on where its word stands, so a text's rows are those of its words, joined."""
+
+_END_OF_WORD, _END_OF_TEXT = -1, -2
+"""In place of an id, in a row that only steps ahead."""
+
+T = TypeVar("T")
 
 
 class Tokens(NamedTuple):
-    """A text's, with no special tokens."""
+    """Those of some texts, with no special tokens."""
 
-    ids: list[int]
-    offsets: list[tuple[int, int]]
-    begins_word: list[bool]
+    ids: list[list[int]]
+    """For each text. The other fields run through all of them."""
+
+    starts: Sequence[int]
+    ends: Sequence[int]
+    """Offsets into the texts, joined with one character between each two."""
+
+    begins_word: bytes
 
 
 class Tokenizer:
@@ -48,7 +64,7 @@ class Tokenizer:
         self.unknown = self._tokenizer.token_to_id(unknown)
         self._is_berts = _is_berts(self._tokenizer)
         self._words = _WORD if _goes_by_words(self._tokenizer) else _ALL
-        self._remembered = lru_cache(2**16)(self._encode)
+        self._ids, self._rows = _Memo(self._ids_of), _Memo(self._rows_of)
 
     @classmethod
     def adapted(cls, definition: str) -> Self:
@@ -81,34 +97,62 @@ class Tokenizer:
         return type(self), (self.definition,)
 
     def ids(self, text: str) -> list[int]:
-        return [token for word in self._words.findall(text) for token in self._word(word).ids]
+        return [*chain.from_iterable(map(self._ids.__getitem__, self._words.findall(text)))]
 
-    def encode(self, text: str) -> Tokens:
-        ids, offsets, begins_word = tokens = Tokens([], [], [])
-        for match in self._words.finditer(text):
-            word, at = self._word(match.group()), match.start()
-            ids += word.ids
-            begins_word += word.begins_word
-            for start, end in word.offsets:
-                offsets.append((at + start, at + end))
-        return tokens
+    def encode(self, texts: Sequence[str], leads: Sequence[Sequence[int]] = ()) -> Tokens:
+        """A text's `leads` are tokens to put before it, which stand for none of its characters."""
+        parts: list[bytes] = []
+        for text, lead in zip(texts, leads or repeat(()), strict=False):
+            parts += [_ROW.pack(token, 0, 0, True) for token in lead]
+            parts += map(self._rows.__getitem__, self._words.findall(text))
+            parts.append(_ROW.pack(_END_OF_TEXT, 1, 0, False))
+        ids, steps, lengths, begins_word = np.frombuffer(b"".join(parts), np.intc).reshape(-1, 4).T
+        is_token = ids >= 0
+        flat, stops = ids[is_token].tolist(), is_token.cumsum()[ids == _END_OF_TEXT].tolist()
+        starts = steps.cumsum()[is_token]
+        return Tokens(
+            [flat[start:stop] for start, stop in pairwise([0, *stops])],
+            array("q", starts.tobytes()),
+            array("q", (starts + lengths[is_token]).tobytes()),
+            begins_word[is_token].astype(bool).tobytes(),
+        )
 
-    def _word(self, word: str) -> Tokens:
-        return self._remembered(word) if len(word) <= _LONGEST_REMEMBERED else self._encode(word)
+    def _ids_of(self, word: str) -> list[int]:
+        return list(self._tokenizer.encode(word, add_special_tokens=False).ids)
 
-    def _encode(self, text: str) -> Tokens:
-        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+    def _rows_of(self, word: str) -> bytes:
+        encoding = self._tokenizer.encode(word, add_special_tokens=False)
+        offsets = encoding.offsets
         if self._is_berts:
             begins_word = [a != b for a, b in pairwise([None, *encoding.word_ids])]
-            return Tokens(encoding.ids, encoding.offsets, begins_word)
-        # Here a token can be a space, hold the one before it, or be part of a character.
-        offsets = [(end - len(text[start:end].lstrip()), end) for start, end in encoding.offsets]
-        offsets = [(start, max(end, start + 1)) for start, end in offsets]
-        begins_word = [
-            before[1] <= start and not INSIDE_WORD.match(text, start)
-            for before, (start, _) in pairwise([(0, 0), *offsets])
-        ]
-        return Tokens(encoding.ids, offsets, begins_word)
+        else:  # Here a token can be a space, hold the one before it, or be part of a character.
+            offsets = [(end - len(word[start:end].lstrip()), end) for start, end in offsets]
+            offsets = [(start, max(end, start + 1)) for start, end in offsets]
+            begins_word = [
+                before[1] <= start and not INSIDE_WORD.match(word, start)
+                for before, (start, _) in pairwise([(0, 0), *offsets])
+            ]
+        steps = [b - a for a, b in pairwise([0, *(start for start, _ in offsets), len(word)])]
+        lengths = [end - start for start, end in offsets]
+        rows = map(_ROW.pack, encoding.ids, steps, lengths, begins_word)
+        return b"".join([*rows, _ROW.pack(_END_OF_WORD, steps[-1], 0, False)])
+
+
+class _Memo(dict[str, T]):
+    """What a function gave for recent words. Unlike `lru_cache`, it can leave out long ones."""
+
+    _LONGEST, _MOST = 20, 2**16
+
+    def __init__(self, function: Callable[[str], T]) -> None:
+        self._function = function
+
+    def __missing__(self, word: str) -> T:
+        value = self._function(word)
+        if len(word) <= self._LONGEST:
+            if len(self) >= self._MOST:
+                self.clear()
+            self[word] = value
+        return value
 
 
 def _is_berts(tokenizer: tokenizers.Tokenizer) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -60,13 +61,12 @@ def read_transcript(text: str) -> list[Turn]:
 
     A line with no name continues the turn before it. Lines before the first name are nobody's.
     """
-    text = _SUBTITLE_TIMING.sub(lambda timing: " " * len(timing.group()), text)
+    if "-->" in text:
+        text = _SUBTITLE_TIMING.sub(lambda timing: " " * len(timing.group()), text)
     lines = [_read_line(text, *match.span()) for match in _LINE.finditer(text)]
     uses = Counter(line.speaker for line in lines)
-    people = {name: _person(name, uses) for name in uses if name}
-    lines = [
-        line._replace(speaker=people[line.speaker]) if line.speaker else line for line in lines
-    ]
+    people = {name: name and _person(name, uses) for name in uses}
+    lines = [Turn(start, end, people[name], length) for start, end, name, length in lines]
     if not _is_dialogue([line.speaker for line in lines]):
         return []
     turns: list[Turn] = []
@@ -80,9 +80,15 @@ def read_transcript(text: str) -> list[Turn]:
 
 def _read_line(text: str, start: int, end: int) -> Turn:
     label = _LABEL.match(text, start, end)
-    if label and not _NOT_A_NAME.fullmatch(label["name"]):
-        return Turn(label.start("name"), end, label["name"], label.end() - label.start("name"))
+    if label and _can_be_a_name(name := label["name"]):
+        start = label.start("name")
+        return Turn(start, end, name, label.end() - start)
     return Turn(start, end, None)
+
+
+@lru_cache(1024)
+def _can_be_a_name(label: str) -> bool:
+    return not _NOT_A_NAME.fullmatch(label)
 
 
 def _person(label: str, uses: Counter[str | None]) -> str | None:

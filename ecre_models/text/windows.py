@@ -6,7 +6,7 @@ A segment too long for a window is first cut into pieces. Windows are ranges of 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from operator import sub
 from typing import NamedTuple, Self
 
 
@@ -31,11 +31,13 @@ class Pieces:
         token_ids: list[int] = []
         bounds, owners = [0], []
         for index, tokens in enumerate(segments):
-            count = -(-len(tokens) // limit)
-            bounds += [len(token_ids) + len(tokens) * (n + 1) // count for n in range(count)]
-            owners += [index] * count
+            start, size = bounds[-1], len(tokens)
+            count = -(-size // limit)
+            for n in range(1, count + 1):
+                bounds.append(start + size * n // count)
+                owners.append(index)
             token_ids += tokens
-        longest = max((end - start for start, end in pairwise(bounds)), default=0)
+        longest = max(map(sub, bounds[1:], bounds), default=0)
         return cls(token_ids, bounds, owners, longest)
 
     def __len__(self) -> int:

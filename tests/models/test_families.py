@@ -101,10 +101,10 @@ def test_a_model_is_stored_and_cut_down(folder, tmp_path, name):
 )
 def test_a_word_has_the_same_tokens_and_its_own_offsets_wherever_it_stands(task, words, space):
     tokenizer, text = task.tokenizer, space + space.join(words)
-    ids, offsets, begins_word = tokenizer.encode(text)
+    [ids], offsets, _, begins_word = tokenizer.encode([text])
     assert ids == [token for word in words for token in tokenizer.ids(word)]
     assert not {tokenizer.cls, tokenizer.sep} & set(ids)
-    starts = {start for (start, _), begins in zip(offsets, begins_word, strict=True) if begins}
+    starts = {start for start, begins in zip(offsets, begins_word, strict=True) if begins}
     at = 0
     for word in words:
         at = text.index(word, at)

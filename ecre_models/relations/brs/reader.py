@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -79,11 +80,11 @@ class SequenceReader(Reader[Passage]):
         if not pairs:
             raise Skipped("no pair to judge: that takes two speakers or entities, or entity_pairs")
         segments = parts_of(document, turns)
-        encodings = [self._tokenizer.encode(segment.text) for segment in segments]
-        pieces = Pieces.cut([encoding.ids for encoding in encodings], self._prompter.longest_piece)
+        tokens = self._tokenizer.encode([segment.text for segment in segments])
+        pieces = Pieces.cut(tokens.ids, self._prompter.longest_piece)
         if not pieces:
             raise Skipped("the text has no words")
-        finder = MentionFinder(segments, [encoding.offsets for encoding in encodings])
+        finder = MentionFinder(segments, tokens)
 
         @cache
         def argument(name: str, span: Span | None) -> Argument:
@@ -94,13 +95,14 @@ class SequenceReader(Reader[Passage]):
             (argument(pair.subject, pair.subject_span), argument(pair.object, pair.object_span))
             for pair in pairs
         ]
-        speakers = [_speaker(*both) for both in zip(segments, encodings, strict=True)]
-        prompts = self._prompter.prompts(pieces, speakers, arguments)
+        prompts = self._prompter.prompts(pieces, list(_speakers(segments, tokens)), arguments)
         return Passage(arguments, prompts, bool(turns))
 
 
-def _speaker(segment: Segment, encoding: Tokens) -> Speaker:
-    if not (name := segment.speaker):
-        return Speaker(None, 0)
-    end = segment.text.find(name) + len(name)
-    return Speaker(name, sum(start <= end for start, _ in encoding.offsets))
+def _speakers(segments: Sequence[Segment], tokens: Tokens) -> Iterator[Speaker]:
+    first = offset = 0
+    for (text, _, name, _), ids in zip(segments, tokens.ids, strict=True):
+        end = offset + text.find(name) + len(name) if name else -1
+        after_name = bisect_right(tokens.starts, end, first, first + len(ids))
+        yield Speaker(name or None, after_name - first)
+        first, offset = first + len(ids), offset + len(text) + 1

@@ -3,12 +3,13 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from ecre_models.records import Span
-from ecre_models.relations.scenes.script import Scene, Script
+from ecre_models.relations.scenes.script import Scene, Script, Wording
 from ecre_models.relations.views import View
 from ecre_models.task import Answer
 from ecre_models.text.mentions import Mention
@@ -22,6 +23,9 @@ WIDEST = 8
 
 Key = tuple[str, Span | tuple[()]]
 """An argument's name, and its span if the row chose one mention."""
+
+Named = dict[str, tuple[str, Mention]]
+"""For each loosely written name that a row knows, its own spelling and its first mention."""
 
 
 class Argument(NamedTuple):
@@ -50,11 +54,11 @@ class Cast:
 
     def __init__(self, script: Script, keys: Set[Key], *, with_speakers: bool) -> None:
         self._speakers = {loosely(name): name for name in reversed(script.labels)}
-        self._script = script
+        self.script = script
         if with_speakers:
             keys = {(self.speaker(name) or name, span) for name, span in keys}
         self._index: list[tuple[int, Key, bool, Mention]] = []
-        self._first: dict[str, tuple[str, Mention]] = {}
+        self.named: Named = {}
         for key in sorted({*keys, *map(key_of, script.labels if with_speakers else [])}):
             turns, words = self._turns(key), []
             if key[1] and not turns:
@@ -65,19 +69,12 @@ class Cast:
             self._index += [(m.first_token, key, True, m) for m in turns]
             self._index += [(m.first_token, key, False, m) for m in words if m.has_tokens]
             for mention in (turns + words)[:1]:
-                self._first.setdefault(loosely(key[0]), (key[0], mention))
-        self._index.sort(key=lambda entry: entry[:3])
+                self.named.setdefault(loosely(key[0]), (key[0], mention))
+        self._index.sort(key=itemgetter(0, 1, 2))
 
     def speaker(self, name: str) -> str | None:
         """The name as the transcript writes it, if it is a speaker's."""
-        return name if name in self._script.labels else self._speakers.get(loosely(name))
-
-    def identify(self, words: str, mention: Mention) -> tuple[Key, str, Mention]:
-        """Whom some found words name. They may be a speaker or an entity, in another case."""
-        if known := self._first.get(loosely(words)):
-            name, first = known
-            return key_of(name), name, mention if name == words else first
-        return key_of(loosely(words)), words, mention
+        return name if name in self.script.labels else self._speakers.get(loosely(name))
 
     def within(self, view: View) -> list[Argument]:
         """In canonical order. One who speaks there is known by their turns alone."""
@@ -96,8 +93,8 @@ class Cast:
     def _turns(self, key: Key) -> list[Mention]:
         name, span = key
         if not span:
-            return self._script.labels.get(self.speaker(name) or "", [])
-        return self._script.label_at(name, span)
+            return self.script.labels.get(self.speaker(name) or "", [])
+        return self.script.label_at(name, span)
 
 
 def span_targets(scene: Scene, arguments: Iterable[Argument]) -> list[float]:
@@ -112,8 +109,8 @@ def span_targets(scene: Scene, arguments: Iterable[Argument]) -> list[float]:
 
 
 def found_arguments(
-    script: Script,
-    cast: Cast,
+    wording: Wording,
+    named: Named,
     scene: Scene,
     known: Sequence[Argument],
     chances: Answer,
@@ -121,18 +118,18 @@ def found_arguments(
 ) -> list[Argument]:
     """The likeliest spans that overlap neither each other nor a known argument."""
     taken = {t for a in known for m in a.mentions for t in range(m.first_token, m.last_token)}
-    named = {argument.key for argument in known if not argument.speaks}
+    present = {argument.key for argument in known if not argument.speaks}
     likely = np.flatnonzero(chances > max(threshold, LEAST_LIKELY))
     found: list[Argument] = []
     for chance, index in sorted(((chances.item(n), n) for n in likely.tolist()), reverse=True):
         position, width = index // WIDEST, index % WIDEST + 1
-        quoted = _quote(script, scene, position, width)
-        if not quoted or not taken.isdisjoint(scene.tokens[position : position + width]):
+        is_free = taken.isdisjoint(scene.tokens[position : position + width])
+        if not (quoted := is_free and _quote(wording, scene, position, width)):
             continue
         words, _ = quoted
-        mentions = list(_repeats(script, scene, position, width, words))
-        key, name, place = cast.identify(words, mentions[0])
-        if key in named or not any(map(str.isalnum, words)):
+        mentions = list(_repeats(wording, scene, position, width, words))
+        key, name, place = _identify(named, words, mentions[0])
+        if key in present or not any(map(str.isalnum, words)):
             continue
         taken.update(token for m in mentions for token in range(m.first_token, m.last_token))
         found.append(Argument(key, name, place, mentions, False, chance))
@@ -141,17 +138,26 @@ def found_arguments(
     return found
 
 
-def _repeats(script: Script, scene: Scene, at: int, width: int, name: str) -> Iterator[Mention]:
+def _identify(named: Named, words: str, mention: Mention) -> tuple[Key, str, Mention]:
+    """Whom some found words name. They may be a speaker or an entity, in another case."""
+    if known := named.get(loosely(words)):
+        name, first = known
+        return key_of(name), name, mention if name == words else first
+    return key_of(loosely(words)), words, mention
+
+
+def _repeats(wording: Wording, scene: Scene, at: int, width: int, name: str) -> Iterator[Mention]:
     """Every place in the scene with exactly these words."""
-    for position, token_id in enumerate(scene.token_ids):
-        if token_id == scene.token_ids[at]:
-            quoted = _quote(script, scene, position, width)
-            if quoted and quoted[0] == name:
-                yield quoted[1]
+    ids, position = scene.token_ids, -1
+    for _ in range(ids.count(ids[at])):
+        position = ids.index(ids[at], position + 1)
+        quoted = _quote(wording, scene, position, width)
+        if quoted and quoted[0] == name:
+            yield quoted[1]
 
 
-def _quote(script: Script, scene: Scene, position: int, width: int) -> tuple[str, Mention] | None:
+def _quote(wording: Wording, scene: Scene, position: int, width: int) -> tuple[str, Mention] | None:
     if position < 1 or position + width >= len(scene.tokens):
         return None
     first = scene.tokens[position]
-    return script.quote(first, first + width)
+    return wording.quote(first, first + width)

@@ -84,29 +84,36 @@ class PairVectors(nn.Module):
 
     def forward(self, tokens: Tensor, real: Tensor, pairs: Pairs) -> Tensor:
         """[scenes, tokens, width] to [scenes, pairs, width]."""
-        scene = torch.arange(len(tokens), device=tokens.device).unsqueeze(-1)
-        subjects, objects, roles = (scene, pairs.subjects), (scene, pairs.objects), pairs.roles
+        subjects, objects, roles = pairs.subjects, pairs.objects, pairs.roles
         counts = pairs.mentioned.sum(-1, keepdim=True).clamp(min=1)
         shares, bands = pairs.mentioned / counts, bands_of(pairs.mentioned)
         arguments = shares @ tokens
-        x, y = arguments[subjects], arguments[objects]
+        x, y = rows_of(arguments, subjects), rows_of(arguments, objects)
 
         queries = self.queries(arguments).unflatten(-1, (2, self.HEADS, -1))
         keys, values = self.keys_and_values(tokens).unflatten(-1, (2, self.HEADS, -1)).unbind(2)
         own = torch.einsum("nashw,nthw->nasht", queries, keys) / keys.shape[-1] ** 0.5
         own = own + self.GAIN * self.by_band(bands).mT.unflatten(2, (2, self.HEADS))
         as_subject, as_object = own.masked_fill(~real[:, None, None, None], -torch.inf).unbind(2)
-        together = self.by_roles(roles[subjects] * ROLES + roles[objects]).mT
-        scores = (as_subject[subjects] + as_object[objects]).add_(together, alpha=self.GAIN)
-        weights = scores.softmax(-1)
+        together = self.by_roles(rows_of(roles * ROLES, subjects) + rows_of(roles, objects)).mT
+        scores = rows_of(as_subject, subjects).add_(rows_of(as_object, objects))
+        weights = scores.add_(together, alpha=self.GAIN).softmax(-1)
         context = torch.einsum("npht,nthw->nphw", weights, values).flatten(2)
 
         role, band = one_hot(roles, ROLES).float(), one_hot(bands, BANDS)
         # seen[n, a, b] is what a is to the tokens at which b appears.
         seen = torch.einsum("natf,nbt->nabf", torch.cat([role, band], dim=-1), shares)
         layout = []
-        for one, (_, other) in ((subjects, objects), (objects, subjects)):
-            attended = (weights @ role[one]).flatten(2)
-            layout += [seen[*one, other], seen[*one, other] > 0, attended, counts[one].log()]
+        for one, other in ((subjects, objects), (objects, subjects)):
+            there = rows_of(seen.flatten(1, 2), one * seen.shape[1] + other)
+            attended = (weights @ rows_of(role, one)).flatten(2)
+            layout += [there, there > 0, attended, rows_of(counts, one).log()]
         meaning = self.meaning(torch.cat([x, y, x * y, context], dim=-1))
         return gelu(meaning + self.layout(torch.cat(layout, dim=-1)))
+
+
+def rows_of(table: Tensor, chosen: Tensor) -> Tensor:
+    """[scenes, rows, ...] and [scenes, n] to [scenes, n, ...]. Indexing would copy cell by cell."""
+    first = torch.arange(len(table), device=table.device).unsqueeze(-1) * table.shape[1]
+    rows = table.contiguous().flatten(0, 1).index_select(0, (first + chosen).flatten())
+    return rows.view(*chosen.shape, *table.shape[2:])

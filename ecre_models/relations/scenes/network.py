@@ -16,8 +16,8 @@ from ecre_models.relations.scenes.prompts import ScenePrompt
 from ecre_models.relations.scenes.script import VOICES
 from ecre_models.relations.settings import Method
 
-_MOST_CELLS = 2**20
-"""Tokens times pairs, or times widths of span, in one call of a head."""
+_CPU_CELLS, _GPU_CELLS = 2**17, 2**20
+"""Tokens times pairs, or times widths of span, in one call of a head. A CPU's fit its cache."""
 
 
 class SceneNetwork(Network):
@@ -43,11 +43,12 @@ class SceneNetwork(Network):
                 for_spans[n] = len(scenes[n]), WIDEST
             if prompt.pairs or self.training:
                 for_pairs[n] = len(scenes[n]), max(len(prompt.pairs), len(prompt.mentions))
-        for some in _alike(for_spans):
+        cells = _CPU_CELLS if scenes[0].is_cpu else _GPU_CELLS
+        for some in _alike(for_spans, cells):
             spans = self.spans(*self._padded([scenes[n] for n in some]))
             for n, own in zip(some, spans, strict=True):
                 logits[n].append(own[: len(scenes[n]) * prompts[n].wants_spans].flatten())
-        for some in _alike(for_pairs):
+        for some in _alike(for_pairs, cells):
             tokens, real = self._padded([scenes[n] for n in some])
             vectors = self.pairs(tokens, real, self._pairs([prompts[n] for n in some]))
             labels = self.gate(tokens[:, :1].expand_as(vectors), vectors)
@@ -90,9 +91,9 @@ class SceneNetwork(Network):
         return Pairs(where, roles, *tensor(pairs).unbind(-1))
 
 
-def _alike(sizes: dict[int, tuple[int, int]]) -> Iterator[list[int]]:
+def _alike(sizes: dict[int, tuple[int, int]], cells: int) -> Iterator[list[int]]:
     """The keys, in groups within which padding at most doubles either size."""
     scales = sorted((a.bit_length(), b.bit_length(), n) for n, (a, b) in sizes.items())
     for scale, group in groupby(scales, lambda entry: entry[:2]):
-        keys, most = [n for *_, n in group], max(1, _MOST_CELLS >> sum(scale))
+        keys, most = [n for *_, n in group], max(1, cells >> sum(scale))
         yield from (keys[start : start + most] for start in range(0, len(keys), most))

@@ -20,12 +20,13 @@ from ecre_models.relations.scenes.arguments import (
     Argument,
     Cast,
     Key,
+    Named,
     found_arguments,
     key_of,
     span_targets,
 )
 from ecre_models.relations.scenes.prompts import prompt_for
-from ecre_models.relations.scenes.script import Scene, Script
+from ecre_models.relations.scenes.script import Scene, Script, Wording
 from ecre_models.relations.settings import Method
 from ecre_models.task import Example, Infer
 from ecre_models.text.tokenizer import Tokenizer
@@ -53,8 +54,11 @@ Listed = dict[Key, set[Key]]
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    script: Script
-    cast: Cast
+    """It passes between processes, and so holds no more of the script than the turns need."""
+
+    wording: Wording
+    named: Named
+    is_dialogue: bool
     scenes: list[tuple[Scene, list[Argument]]]
     listed: Listed | None
 
@@ -70,7 +74,7 @@ class Passage:
         )
 
     def place(self, argument: Argument) -> Place:
-        turn = argument.place.segment if self.script.is_dialogue else None
+        turn = argument.place.segment if self.is_dialogue else None
         return Place(argument.name, turn, argument.place.span)
 
 
@@ -88,13 +92,14 @@ class SceneReader(Reader[Passage]):
 
     def passage(self, document: Document) -> Passage:
         if document.entity_pairs is None:
-            return self._passage(document, set(map(key_of, document.entities or [])))
+            return self._passage(self._cast(document, set(map(key_of, document.entities or []))))
         listed: Listed = defaultdict(set)
         for subject, other in map(_keys, candidates(document, [])):
             listed[subject].add(other)
         if not listed:
             raise Skipped("no pair to judge: `entity_pairs` is empty")
-        return self._passage(document, set(listed).union(*listed.values()), listed)
+        keys = set(listed).union(*listed.values())
+        return self._passage(self._cast(document, keys, with_speakers=False), listed)
 
     def is_listed(self, passage: Passage) -> bool:
         return passage.listed is not None
@@ -119,11 +124,12 @@ class SceneReader(Reader[Passage]):
         pairs_given = [*(document.relations or []), *(document.entity_pairs or [])]
         keys = {key for pair in pairs_given for key in self._learned(pair)}
         keys.update(map(key_of, {*(document.entities or [])} - {name for name, _ in keys}))
-        passage = self._passage(document, keys)
+        cast = self._cast(document, keys)
+        passage = self._passage(cast)
         # Where arguments are learned by name, this still checks the labels' spans.
         placed = {key for label in document.relations or [] for key in _keys(label) if key[1]}
-        Cast(passage.script, placed, with_speakers=False)
-        targets = self._targets(document, passage.cast)
+        Cast(cast.script, placed, with_speakers=False)
+        targets = self._targets(document, cast)
         none = targets_of(set(), self._labels, self._method)
         examples = []
         for scene, arguments in passage.scenes:
@@ -144,8 +150,8 @@ class SceneReader(Reader[Passage]):
             unlisted = [one for one in staged if not passages[one.passage].listed]
             prompts = [prompt_for(one.scene, wants_spans=True, kept=one.kept) for one in unlisted]
             for (n, scene, arguments, _), chances in zip(unlisted, infer(prompts), strict=True):
-                script, cast = passages[n].script, passages[n].cast
-                arguments += found_arguments(script, cast, scene, arguments, chances, threshold)
+                wording, named = passages[n].wording, passages[n].named
+                arguments += found_arguments(wording, named, scene, arguments, chances, threshold)
             yield from self._judged(passages, staged, infer, threshold)
             for one in staged:
                 one.kept.clear()
@@ -173,10 +179,13 @@ class SceneReader(Reader[Passage]):
                     first, second = map(passages[n].place, (subject, other))
                     yield Verdict(n, (subject.key, other.key), first, second, scores[row].tolist())
 
-    def _passage(self, document: Document, keys: set[Key], listed: Listed | None = None) -> Passage:
+    def _cast(self, document: Document, keys: set[Key], *, with_speakers: bool = True) -> Cast:
         check_entity_count(len({name for name, _ in keys}))
         script = Script(document, self._tokenizer, self._max_tokens)
-        cast = Cast(script, keys, with_speakers=listed is None)
+        return Cast(script, keys, with_speakers=with_speakers)
+
+    def _passage(self, cast: Cast, listed: Listed | None = None) -> Passage:
+        script = cast.script
         known = [cast.within(view) for view in script.views]
         most = sum(map(len, listed.values())) if listed else MAX_JUDGED + 1
         judged = sum(min(count * (count - 1), most) for count in map(len, known))
@@ -186,7 +195,7 @@ class SceneReader(Reader[Passage]):
                 f"{MAX_JUDGED:,}; split the document, or list fewer"
             )
         scenes = list(zip(map(script.scene, script.views), known, strict=True))
-        return Passage(script, cast, scenes, listed)
+        return Passage(script.wording, cast.named, script.is_dialogue, scenes, listed)
 
     def _learned(self, pair: EntityPair) -> tuple[Key, Key]:
         """In a sentence an argument is one mention. In a dialogue it is all that have its name."""

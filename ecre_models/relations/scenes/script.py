@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import accumulate, groupby
-
-import regex
+from functools import cached_property, lru_cache
+from itertools import accumulate
 
 from ecre_models.errors import Skipped
 from ecre_models.records import Document, Span
@@ -23,14 +21,11 @@ from ecre_models.text.windows import Pieces
 VOICES = 9
 """Speakers are numbered from 1 in each window, and after this many from 1 again."""
 
-_ACCENTS = regex.compile(r"\p{M}*")
-
 
 @dataclass(frozen=True, slots=True)
 class Scene:
     """One window, as `[CLS] text [SEP]`. The lists have an item for each position."""
 
-    view: View
     token_ids: list[int]
     tokens: list[int]
     """Where each is in the document, or -1 for the two ends."""
@@ -42,6 +37,29 @@ class Scene:
     """The number of whoever is speaking, or 0."""
 
 
+@dataclass(frozen=True, slots=True)
+class Wording:
+    """The way back from a script's tokens to the document's words."""
+
+    finder: MentionFinder
+    starts: list[int]
+    """Each segment's first token, and the number of all of them."""
+
+    leads: list[int]
+    """How many tokens each segment's label has."""
+
+    begins_word: bytes
+
+    def quote(self, first: int, last: int) -> tuple[str, Mention] | None:
+        """The text of the tokens from `first` up to `last`, if they are whole words of one turn."""
+        segment = bisect_right(self.starts, first) - 1
+        words_from = self.starts[segment] + self.leads[segment]
+        inside = words_from <= first < last <= self.starts[segment + 1]
+        if not (inside and self.begins_word[first] and self.begins_word[last]):
+            return None
+        return self.finder.quote(first, last, segment)
+
+
 class Script:
     """`Speaker 1:` stands for each name and its timestamp, so that no name changes a score."""
 
@@ -49,64 +67,38 @@ class Script:
         turns = turns_of(document)
         segments = parts_of(document, turns)
         self.is_dialogue = bool(turns)
-        self._words = [segment.words() for segment in segments]
         self._ends = tokenizer.cls, tokenizer.sep
-        self._numbers = [tokenizer.ids(str(n + 1))[-1] for n in range(VOICES)]
-        title = tokenizer.ids("Speaker")
-        label = [*title, self._numbers[0], *tokenizer.ids(":")]
-        self._number_at = len(title)
-        self._speakers = [Speaker(s.speaker, len(label) if s.speaker else 0) for s in segments]
+        label, self._number_at, self._numbers = _label(tokenizer)
+        self._names = [segment.speaker for segment in segments]
+        leads = [len(label) if name else 0 for name in self._names]
 
-        ids: list[list[int]] = []
-        offsets: list[list[Span]] = []
-        self._begins_word: list[bool] = []
-        encodings = [tokenizer.encode(words.text) for words in self._words]
-        for (_, lead), encoding in zip(self._speakers, encodings, strict=True):
-            ids.append(label[:lead] + encoding.ids)
-            offsets.append([(0, 0)] * lead + encoding.offsets)
-            self._begins_word += [True] * lead + encoding.begins_word
-        self._begins_word.append(True)
-        self._starts = [0, *accumulate(map(len, ids))]
-        self._pieces = Pieces.cut(ids, max(max_tokens // 32, 2 * len(label)))
+        words = [segment.words() for segment in segments]
+        tokens = tokenizer.encode([own.text for own in words], [label[:lead] for lead in leads])
+        self._pieces = Pieces.cut(tokens.ids, max(max_tokens // 32, 2 * len(label)))
         if not self._pieces:
             raise Skipped("the text has no words")
-        self.finder = MentionFinder(self._words, offsets)
+        self.finder = MentionFinder(words, tokens)
+        starts = [0, *accumulate(map(len, tokens.ids))]
+        self.wording = Wording(self.finder, starts, leads, tokens.begins_word + b"\1")
         self.labels = self._labels(segments)
         self._text = document.text or ""
-        self._placed = sorted((m.span, m) for own in self.labels.values() for m in own if m.span)
-        self.views = views_of(self._pieces, self._speakers, max_tokens - 2)
+        self.views = views_of(self._pieces, [*map(Speaker, self._names, leads)], max_tokens - 2)
 
     def scene(self, view: View) -> Scene:
-        tokens = [token for part in view for token in part]
-        token_ids = [self._pieces.token_ids[token] for token in tokens]
-        turns: list[int] = []
-        voices: list[int] = []
-        numbers: dict[str, int] = {}
-        for turn, (after, group) in enumerate(groupby(tokens, partial(bisect_right, self._starts))):
-            segment = after - 1
-            name, own = self._speakers[segment].name, list(group)
-            voice = numbers.setdefault(name, len(numbers) % VOICES + 1) if name else 0
-            if voice and self._starts[segment] + self._number_at in own:
-                token_ids[len(turns) + self._number_at] = self._numbers[voice - 1]
-            turns += [turn if self.is_dialogue else 0] * len(own)
-            voices += [voice] * len(own)
         cls, sep = self._ends
-        return Scene(
-            view, [cls, *token_ids, sep], [-1, *tokens, -1], [0, *turns, turns[-1]], [0, *voices, 0]
-        )
-
-    def quote(self, first: int, last: int) -> tuple[str, Mention] | None:
-        """The text of the tokens from `first` up to `last`, if they are whole words of one turn."""
-        segment = self._segment_of(first)
-        words_from = self._starts[segment] + self._speakers[segment].tokens
-        inside = words_from <= first < last <= self._starts[segment + 1]
-        if not (inside and self._begins_word[first] and self._begins_word[last]):
-            return None
-        words, (start, end) = self._words[segment], self.finder.characters(first, last, segment)
-        # A tokenizer that strips accents leaves the last letter's out of its offsets.
-        end = _ACCENTS.match(words.text, end).end()  # type: ignore[union-attr]
-        span = None if words.start is None else (words.start + start, words.start + end)
-        return words.text[start:end], Mention(first, last, segment, span)
+        token_ids, tokens, turns, voices = [cls], [-1], [0], [0]
+        numbers: dict[str, int] = {}
+        order: dict[int, int] = {}
+        for segment, own in self._by_segment(view):
+            name, ids = self._names[segment], self._pieces.token_ids[own.start : own.stop]
+            voice = numbers.setdefault(name, len(numbers) % VOICES + 1) if name else 0
+            if voice and (at := self.wording.starts[segment] + self._number_at) in own:
+                ids[at - own.start] = self._numbers[voice - 1]
+            token_ids += ids
+            tokens += own
+            turns += [order.setdefault(segment, len(order)) if self.is_dialogue else 0] * len(own)
+            voices += [voice] * len(own)
+        return Scene([*token_ids, sep], [*tokens, -1], [*turns, turns[-1]], [*voices, 0])
 
     def label_at(self, name: str, span: Span) -> list[Mention]:
         """The one mention at a span of the row's text, if that is within a speaker's name."""
@@ -117,18 +109,36 @@ class Script:
             if span[1] <= end and self._text[slice(*span)] == name
         ]
 
-    def _segment_of(self, token: int) -> int:
-        return bisect_right(self._starts, token) - 1
+    def _by_segment(self, view: View) -> Iterator[tuple[int, range]]:
+        starts = self.wording.starts
+        for part in view:
+            for n in range(bisect_right(starts, part.start) - 1, bisect_left(starts, part.stop)):
+                if own := range(max(starts[n], part.start), min(starts[n + 1], part.stop)):
+                    yield n, own
+
+    @cached_property
+    def _placed(self) -> list[tuple[Span, Mention]]:
+        return sorted((m.span, m) for own in self.labels.values() for m in own if m.span)
 
     def _labels(self, segments: Sequence[Segment]) -> dict[str, list[Mention]]:
         """The labels of each speaker's turns."""
         people, labels = people_of(segments), defaultdict(list)
         for index, segment in enumerate(segments):
-            first, searched = self._starts[index], 0
-            last = first + self._speakers[index].tokens
+            first, searched = self.wording.starts[index], 0
+            last = first + self.wording.leads[index]
             for name in people[segment.speaker] if segment.speaker else []:
                 at = segment.text.find(name, searched)
                 searched, start = at + len(name), segment.start
                 span = None if start is None else (start + at, start + searched)
                 labels[name].append(Mention(first, last, index, span))
         return dict(labels)
+
+
+@lru_cache(1)
+def _label(tokenizer: Tokenizer) -> tuple[list[int], int, list[int]]:
+    """The tokens of `Speaker 1:`, where in them the number is, and the token of each number."""
+    title, numbers = (
+        tokenizer.ids("Speaker"),
+        [tokenizer.ids(str(n + 1))[-1] for n in range(VOICES)],
+    )
+    return [*title, numbers[0], *tokenizer.ids(":")], len(title), numbers

@@ -10,6 +10,7 @@ from transformers import BertTokenizer
 from ecre_models.text.tokenizer import Tokenizer
 
 PARTS = ["tea", "Tea", "tea 高兴", *"s高兴㐀,éeΣ \n\0\u0301\u200b\u3000"]
+TEXTS = st.lists(st.sampled_from(PARTS) | st.characters(codec="utf-8"), max_size=12).map("".join)
 
 
 def test_a_typed_special_token_stays_text(encoder):
@@ -27,13 +28,26 @@ def test_stored_truncation_and_padding_are_ignored(encoder):
 
 @pytest.mark.parametrize("lowercase", [True, False])
 @pytest.mark.parametrize("added", [[], ["tea 高兴"]])
-@given(st.lists(st.sampled_from(PARTS) | st.characters(codec="utf-8"), max_size=12).map("".join))
-def test_word_by_word_gives_the_librarys_tokens(lowercase, added, text):
+@given(st.lists(st.tuples(TEXTS, st.lists(st.integers(0, 9), max_size=2)), max_size=3))
+def test_word_by_word_gives_the_librarys_tokens(lowercase, added, texts_and_leads):
     source, ours = both_tokenizers(lowercase, *added)
-    theirs = source.encode(text, add_special_tokens=False)
-    begins_word = [a != b for a, b in pairwise([None, *theirs.word_ids])]
-    assert ours.encode(text) == (theirs.ids, theirs.offsets, begins_word)
-    assert ours.ids(text) == theirs.ids
+    ids, places, at = [], [], 0
+    for text, lead in texts_and_leads:
+        theirs = source.encode(text, add_special_tokens=False)
+        assert ours.ids(text) == theirs.ids
+        ids.append(lead + theirs.ids)
+        words = zip(theirs.offsets, pairwise([None, *theirs.word_ids]), strict=True)
+        places += [(at, at, True)] * len(lead)
+        places += [(at + start, at + end, a != b) for (start, end), (a, b) in words]
+        at += len(text) + 1
+    tokens = ours.encode([t for t, _ in texts_and_leads], [lead for _, lead in texts_and_leads])
+    assert (tokens.ids, list(zip(*tokens[1:], strict=True))) == (ids, places)
+
+
+def test_more_words_than_are_remembered_get_the_same_tokens():
+    source, ours = both_tokenizers(True)
+    text = " ".join(f"{n},tea" for n in range(70_000))
+    assert ours.ids(text) == source.encode(text, add_special_tokens=False).ids
 
 
 @cache

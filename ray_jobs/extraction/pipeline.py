@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import ray.data
-from ray.data import ActorPoolStrategy, ExecutionResources, TaskPoolStrategy
+from ray.data import ActorPoolStrategy, ExecutionResources
 from ray.data.exceptions import ExecutionTimeoutError
 from ray.exceptions import RayError
 
@@ -24,8 +24,9 @@ from ray_jobs.workers import Workers, cluster_machines
 
 Row = dict[str, Any]
 _LONGEST_SILENCE_HOURS = 6  # Ray's half hour is less than a unit can take on one core.
-_CPU_QUEUE_BYTES, _GPU_QUEUE_BYTES = 16 << 20, 512 << 20
-"""For each replica. Left alone, reading would run ahead until the object store was full."""
+_QUEUE_BYTES_FOR_A_ROW, _LEAST_QUEUE_BYTES = 256 << 10, 16 << 20
+"""For each replica. Left alone, reading would run ahead until the object store was full. With
+room for fewer than about eight units, Ray lets the stages run only in turn."""
 
 
 class Interrupted(RunFailed):
@@ -56,10 +57,6 @@ class Pipeline:
     def _dataset(self, units: Sequence[Unit]) -> ray.data.Dataset:
         # An earlier pipeline's witness would take the end of its actors for deaths.
         run, workers, witness = self._run, self._workers, RemoteWitness.start()
-
-        def write(row: Row) -> Row:
-            return _apply(partial(writing.write, run), row)
-
         most = min(workers.count, len(units))
         at_once = min(most, max(workers.fitting(cluster_machines()), 1))
         # CPU replicas hold every CPU, and would starve any stage that waited for one. Reading and
@@ -70,8 +67,9 @@ class Pipeline:
         dataset.context.execution_no_progress_timeout_s = _LONGEST_SILENCE_HOURS * 3600
         # Ray would end a replica that is idle for a moment, and then load the models again.
         dataset.context.autoscaling_config.actor_pool_util_downscaling_threshold = -1
+        queue = max(_LEAST_QUEUE_BYTES, *(unit.rows * _QUEUE_BYTES_FOR_A_ROW for unit in units))
         dataset.context.execution_options.resource_limits = ExecutionResources.for_limits(
-            object_store_memory=most * (_GPU_QUEUE_BYTES if workers.on_gpu else _CPU_QUEUE_BYTES)
+            object_store_memory=most * queue
         )
         dataset = (
             dataset.map(
@@ -87,7 +85,12 @@ class Pipeline:
                 num_cpus=workers.threads,
                 num_gpus=workers.gpus,
             )
-            .map(write, compute=TaskPoolStrategy(size=helpers), num_cpus=0)
+            .map(
+                Write,
+                fn_constructor_args=(run,),
+                compute=ActorPoolStrategy(min_size=1, max_size=helpers),
+                num_cpus=0,
+            )
         )
         dataset.set_name("ecre-extract")
         return dataset
@@ -123,6 +126,16 @@ class ReadAndTokenize(_Stage):
 
 class Extract(_Stage):
     pass
+
+
+class Write:
+    """An actor too: Ray would end a task's process between two units, and start one for each."""
+
+    def __init__(self, run: Run) -> None:
+        self._stage = partial(writing.write, run)
+
+    def __call__(self, row: Row) -> Row:
+        return _apply(self._stage, row)
 
 
 def _fail(error: Exception, *_: object) -> None:

@@ -9,7 +9,8 @@ from importlib.util import find_spec
 from multiprocessing import get_context
 
 from benchmarks.speed.ceiling import Ceiling
-from benchmarks.speed.job import FreeJob, Job
+from benchmarks.speed.free_job import FreeJob
+from benchmarks.speed.job import Job
 from benchmarks.speed.training import Training
 from benchmarks.speed.ways import Authors, Case, Ecre, Found, Peer, Sample, Way
 

@@ -1,6 +1,7 @@
 """Score findings against labels, and choose the threshold that scores best."""
 
 from collections.abc import Sequence
+from math import sqrt
 
 from ecre_models.metrics import Figure, Score, total
 from ecre_models.records import Document
@@ -30,5 +31,8 @@ def sweep(
 
 
 def best_threshold(task: AnyTask, scores: Sequence[Score]) -> tuple[float, Score]:
-    """Of thresholds with the same F1, the highest."""
-    return max(zip(task.thresholds, scores, strict=True), key=lambda both: (both[1].f1, both[0]))
+    """The one nearest to a half, of those whose F1 is within the task's leeway of the best."""
+    best = max(scores, key=lambda score: score.f1)
+    least = best.f1 - task.leeway * sqrt(best.f1 * (100 - best.f1) / max(best.gold, 1))
+    good = [both for both in zip(task.thresholds, scores, strict=True) if both[1].f1 >= least]
+    return min(good, key=lambda both: abs(both[0] - 0.5))

@@ -93,6 +93,9 @@ class Task(ABC, Generic[M, P, F]):
     thresholds: Sequence[float]
     """The thresholds that validation chooses from, lowest first."""
 
+    leeway: ClassVar[float] = 0
+    """How many standard errors of F1 validation gives up, for a threshold nearer to a half."""
+
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         self.manifest = manifest
         self.tokenizer = tokenizer

@@ -56,6 +56,7 @@ class Method(Settings):
 RECIPES: dict[str, dict[str, Any]] = {
     "default": {
         "method": {
+            "threshold": None,
             "marked_distance": 4,
             "negatives": True,
             "categories": True,

@@ -61,6 +61,7 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
     method_type = Method
     finding_type = EmotionCausePair
     recipes = RECIPES
+    leeway = 1  # A lower δ costs false alarms in calm text, of which labelled rows have little.
 
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         super().__init__(manifest, tokenizer)

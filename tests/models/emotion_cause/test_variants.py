@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ecre_models.errors import InputError
-from ecre_models.evaluation import figures
+from ecre_models.evaluation import best_threshold, figures
+from ecre_models.metrics import Score
 from ecre_models.records import Document
 from tests import tiny
 
@@ -80,6 +81,18 @@ def test_delta_is_fixed_or_chosen_and_a_chosen_one_decides_alone(encoder):
     assert found(0.3) == ([0.3], [])
     thresholds, [pair] = found("null")
     assert (thresholds[0], thresholds[-1], pair.score) == (0.1, 0.9, pytest.approx(0.405))
+
+
+@pytest.mark.parametrize(
+    ("peak", "labels", "chosen"),
+    [(0.2, 10_000, 0.2), (0.2, 100, 0.24), (0.8, 100, 0.76), (0.47, 100, 0.5)],
+)
+def test_by_default_delta_leaves_a_half_only_as_far_as_the_rows_show(encoder, peak, labels, chosen):
+    """F1 is 60 at the peak, and a point less at each step. 100 labels make its error 4.9."""
+    task = tiny.untrained_model("emotion-cause", encoder).task
+    shares = [max(0.6 - abs(delta - peak), 0) for delta in task.thresholds]
+    scores = [Score(round(share * labels), labels, labels) for share in shares]
+    assert best_threshold(task, scores)[0] == chosen
 
 
 def test_one_turn_is_refused_with_what_needs_a_quote(encoder):

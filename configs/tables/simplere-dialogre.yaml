@@ -15,6 +15,10 @@ rows:
   English, default recipe:
     dataset: dialogre-en
     recipe: default
+  English, default recipe for listed pairs:
+    dataset: dialogre-en
+    recipe: default
+    settings: {method: {find_arguments: false}}
   Chinese, default recipe:
     dataset: dialogre-zh
     recipe: default

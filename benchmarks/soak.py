@@ -21,7 +21,7 @@ from tests import tiny
 from tests.jobs.cluster.nodes import Cluster, kill_tree
 from tests.jobs.tables import FP32, assert_exact
 
-TITLES = {"replica": "(Extract", "reader": "(Read", "writer": "(write", "witness": "::Witness"}
+TITLES = {"replica": "(Extract", "reader": "(Read", "writer": "(Write", "witness": "::Witness"}
 
 
 class Soak:

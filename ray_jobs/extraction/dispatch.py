@@ -26,13 +26,14 @@ class Dispatcher:
         self,
         run: Run,
         team: workers.Workers,
+        unit_rows: int,
         goal: planner.Goal,
         writer: Writer,
         summary: Summary,
         meter: Meter,
     ) -> None:
         self._team, self._goal, self._writer, self._summary = team, goal, writer, summary
-        self._pipeline, self._metrics = Pipeline(run, team), Metrics(run.run_id)
+        self._pipeline, self._metrics = Pipeline(run, team, unit_rows), Metrics(run.run_id)
         self._meter, self._rows_done, self._rows_planned, self._note = meter, 0, 0, ""
         self._left: dict[str, planner.Unit] = {}
         self._slices_left: Counter[str] = Counter()

@@ -34,8 +34,10 @@ class Interrupted(RunFailed):
 
 
 class Pipeline:
-    def __init__(self, run: Run, workers: Workers) -> None:
+    def __init__(self, run: Run, workers: Workers, unit_rows: int) -> None:
+        """`unit_rows` is the planner's limit, in which a long row counts as several."""
         self._run, self._workers = run, workers
+        self._queue_bytes = max(_LEAST_QUEUE_BYTES, unit_rows * _QUEUE_BYTES_FOR_A_ROW)
 
     def run(self, units: Sequence[Unit]) -> Iterator[Work]:
         """Yields each unit once its results are in staging, in any order."""
@@ -67,9 +69,8 @@ class Pipeline:
         dataset.context.execution_no_progress_timeout_s = _LONGEST_SILENCE_HOURS * 3600
         # Ray would end a replica that is idle for a moment, and then load the models again.
         dataset.context.autoscaling_config.actor_pool_util_downscaling_threshold = -1
-        queue = max(_LEAST_QUEUE_BYTES, *(unit.rows * _QUEUE_BYTES_FOR_A_ROW for unit in units))
         dataset.context.execution_options.resource_limits = ExecutionResources.for_limits(
-            object_store_memory=most * queue
+            object_store_memory=most * self._queue_bytes
         )
         dataset = (
             dataset.map(

@@ -14,7 +14,7 @@ class InlinePipeline:
     replica = Replica
     done = []
 
-    def __init__(self, run, team):
+    def __init__(self, run, team, unit_rows):
         self._run, self._team = run, team
 
     def run(self, units):

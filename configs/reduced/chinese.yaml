@@ -1,4 +1,4 @@
-# For `ecre experiment --config`: any Chinese row in about a quarter of an hour on one CPU core.
+# For `ecre experiment --config`: any Chinese row in up to half an hour on one CPU core.
 # The papers' rates are for 20 epochs, so they are replaced too, and rows differ only in method.
 encoder:
   name: google-bert/bert-base-chinese

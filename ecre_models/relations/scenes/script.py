@@ -137,8 +137,6 @@ class Script:
 @lru_cache(1)
 def _label(tokenizer: Tokenizer) -> tuple[list[int], int, list[int]]:
     """The tokens of `Speaker 1:`, where in them the number is, and the token of each number."""
-    title, numbers = (
-        tokenizer.ids("Speaker"),
-        [tokenizer.ids(str(n + 1))[-1] for n in range(VOICES)],
-    )
+    title = tokenizer.ids("Speaker")
+    numbers = [tokenizer.ids(str(n + 1))[-1] for n in range(VOICES)]
     return [*title, numbers[0], *tokenizer.ids(":")], len(title), numbers

@@ -4,7 +4,7 @@ from typing import Any
 
 from ecre_models.settings import Settings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Manifest(Settings):

@@ -39,7 +39,9 @@ def with_weights(stored, folder):
     return folder
 
 
-@pytest.mark.parametrize("name", ["emotion-cause-1", "relations-1", "scenes-1", "sentences-2"])
+@pytest.mark.parametrize(
+    "name", ["emotion-cause-1", "relations-1", "scenes-1", "sentences-2", "screened-3"]
+)
 def test_a_model_gives_the_same_findings(tmp_path, name):
     folder = with_weights(STORED / name, tmp_path / "model")
     model = Extractor.load(open_model(Location.parse(folder)), Hardware.choose("cpu", "fp32"))

@@ -38,9 +38,17 @@ class Method(Settings):
     """Learn to find the arguments, and to judge every pair of them. The pairs are then not
     written after the text, and one that the labels leave out is a negative."""
 
+    screen_pairs: bool = False
+    """With `find_arguments`, one more output says whether `relations` would have the pair at all.
+    The labels are then learned only from the pairs that it has. Not used with `sentences`."""
+
     inverses: dict[str, str] = {}
     """With `find_arguments`, the label that holds the other way round, such as `spouse: spouse`.
     Those that the training data shows are added."""
+
+    @property
+    def has_screen(self) -> bool:
+        return self.screen_pairs and self.find_arguments and not self.sentences
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -58,7 +66,7 @@ class Method(Settings):
 
 
 RECIPES: dict[str, dict[str, Any]] = {
-    "default": {"method": {"pool_mentions": True, "find_arguments": True}},
+    "default": {"method": {"pool_mentions": True, "find_arguments": True, "screen_pairs": True}},
     "paper": {
         "encoder": {"attention_dropout": 0.1},
         "training": {

@@ -51,7 +51,8 @@ class Relations(Task[Method, Any, Relation]):
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         super().__init__(manifest, tokenizer)
         finds = self.method.find_arguments
-        self.thresholds = [percent / 100 for percent in (range(5, 96) if finds else range(51))]
+        percents = range(1 if self.method.has_screen else 5, 96) if finds else range(51)
+        self.thresholds = [percent / 100 for percent in percents]
         self.reader: Reader[Any] = (SceneReader if finds else SequenceReader)(
             self.method, manifest, tokenizer
         )

@@ -19,6 +19,9 @@ from ecre_models.relations.settings import Method
 _CPU_CELLS, _GPU_CELLS = 2**17, 2**20
 """Tokens times pairs, or times widths of span, in one call of a head. A CPU's fit its cache."""
 
+_SPAN_WEIGHT, _SCREEN_WEIGHT = 0.1, 0.3
+"""In the loss, with a screen. At full weight, the two crowd the labels out of the encoder."""
+
 
 class SceneNetwork(Network):
     label_layer = "gate.classifier"
@@ -31,9 +34,12 @@ class SceneNetwork(Network):
         self.pairs = PairVectors(width)
         self.gate = RefinementGate(width, label_count, method)
         nn.init.normal_(self.voices.weight, std=0.02)
+        self.screen = nn.Linear(width, 1) if method.has_screen else None
+        if self.screen:
+            nn.init.constant_(self.screen.bias, -1.5)  # About one pair in five is labelled.
 
     def forward(self, prompts: Sequence[ScenePrompt]) -> Tensor:
-        """Each prompt's logits: for its spans, and then for each label of each pair."""
+        """Each prompt's logits: for its spans, and then for each pair's labels and its screen."""
         scenes = self._encoded(prompts)
         logits: list[list[Tensor]] = [[] for _ in prompts]
         # In training each head runs even on nothing, as DDP wants a gradient for every weight.
@@ -46,12 +52,15 @@ class SceneNetwork(Network):
         cells = _CPU_CELLS if scenes[0].is_cpu else _GPU_CELLS
         for some in _alike(for_spans, cells):
             spans = self.spans(*self._padded([scenes[n] for n in some]))
+            spans = _weighted(spans, _SPAN_WEIGHT) if self.screen else spans
             for n, own in zip(some, spans, strict=True):
                 logits[n].append(own[: len(scenes[n]) * prompts[n].wants_spans].flatten())
         for some in _alike(for_pairs, cells):
             tokens, real = self._padded([scenes[n] for n in some])
             vectors = self.pairs(tokens, real, self._pairs([prompts[n] for n in some]))
             labels = self.gate(tokens[:, :1].expand_as(vectors), vectors)
+            if self.screen:
+                labels = cat([labels, _weighted(self.screen(vectors), _SCREEN_WEIGHT)], dim=-1)
             for n, own in zip(some, labels, strict=True):
                 logits[n].append(own[: len(prompts[n].pairs)].flatten())
         return cat([part for parts in logits for part in parts])
@@ -89,6 +98,13 @@ class SceneNetwork(Network):
         where = tensor(mentioned).bool()
         roles = roles_of(where, tensor(turns), tensor(speaks))
         return Pairs(where, roles, *tensor(pairs).unbind(-1))
+
+
+def _weighted(logits: Tensor, weight: float) -> Tensor:
+    """The same values, with the gradient that they would have if their loss had this weight."""
+    if logits.requires_grad:
+        logits.register_hook(lambda gradient: weight * gradient)  # type: ignore[no-untyped-call]
+    return logits
 
 
 def _alike(sizes: dict[int, tuple[int, int]], cells: int) -> Iterator[list[int]]:

@@ -13,7 +13,7 @@ from ecre_models.relations.scenes.script import Scene
 class ScenePrompt(Prompt):
     """`[CLS] text [SEP]`. The arguments are not written out, so they never affect each other.
 
-    Its outputs are the spans' logits, if they are wanted, and then one for each pair and label.
+    Its outputs are the spans' logits, if they are wanted, and then a row for each pair.
     """
 
     turns: list[int]
@@ -32,7 +32,7 @@ def prompt_for(
     scene: Scene,
     arguments: Sequence[Argument] = (),
     pairs: Sequence[tuple[int, int]] = (),
-    label_count: int = 0,
+    row_width: int = 0,
     *,
     wants_spans: bool,
     kept: list[Any] | None = None,
@@ -42,7 +42,7 @@ def prompt_for(
     return ScenePrompt(
         token_ids=scene.token_ids,
         first_part=size,
-        outputs=wants_spans * size * WIDEST + len(pairs) * label_count,
+        outputs=wants_spans * size * WIDEST + len(pairs) * row_width,
         turns=scene.turns,
         voices=scene.voices,
         wants_spans=wants_spans,

@@ -28,7 +28,7 @@ from ecre_models.relations.scenes.arguments import (
 from ecre_models.relations.scenes.prompts import prompt_for
 from ecre_models.relations.scenes.script import Scene, Script, Wording
 from ecre_models.relations.settings import Method
-from ecre_models.task import Example, Infer
+from ecre_models.task import UNKNOWN, Example, Infer
 from ecre_models.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -130,7 +130,7 @@ class SceneReader(Reader[Passage]):
         placed = {key for label in document.relations or [] for key in _keys(label) if key[1]}
         Cast(cast.script, placed, with_speakers=False)
         targets = self._targets(document, cast)
-        none = targets_of(set(), self._labels, self._method)
+        none = self._unlabelled(inverses=set())
         examples = []
         for scene, arguments in passage.scenes:
             spans = span_targets(scene, arguments)
@@ -159,8 +159,9 @@ class SceneReader(Reader[Passage]):
     def _judged(
         self, passages: Sequence[Passage], staged: Sequence[_Staged], infer: Infer, threshold: float
     ) -> Iterator[Verdict]:
-        """A label's probability is multiplied by that of each argument that had to be found."""
-        width = len(self._labels)
+        """A label's probability is multiplied by the screen's, and by each found argument's."""
+        count = len(self._labels)
+        width = count + self._method.has_screen
         questions = (
             (one, pairs)
             for one in staged
@@ -173,7 +174,8 @@ class SceneReader(Reader[Passage]):
             ]
             for ((n, _, arguments, _), pairs), answer in zip(group, infer(prompts), strict=True):
                 both = np.array([argument.probability for argument in arguments])[pairs].prod(1)
-                scores = both[:, None] * answer.reshape(-1, width)
+                rows = answer.reshape(-1, width)
+                scores = (both * rows[:, count:].prod(1))[:, None] * rows[:, :count]
                 for row in np.flatnonzero(scores.max(1) > threshold):
                     subject, other = (arguments[index] for index in pairs[row])
                     first, second = map(passages[n].place, (subject, other))
@@ -211,10 +213,17 @@ class SceneReader(Reader[Passage]):
         targets = {}
         for (subject, other), own in labels.items():
             inverses = {self._method.inverses[x] for x in own & self._method.inverses.keys()}
-            targets[other, subject] = targets_of(set(), self._labels, self._method, maybe=inverses)
+            targets[other, subject] = self._unlabelled(inverses)
+        screen = [1.0] * self._method.has_screen
         for pair, own in labels.items():
-            targets[pair] = targets_of(own, self._labels, self._method)
+            targets[pair] = targets_of(own, self._labels, self._method) + screen
         return targets
+
+    def _unlabelled(self, inverses: set[str]) -> list[float]:
+        """The targets of a pair that `relations` leaves out, though `inverses` may hold of it."""
+        if self._method.has_screen:
+            return [UNKNOWN] * len(self._labels) + [UNKNOWN if inverses else 0.0]
+        return targets_of(set(), self._labels, self._method, maybe=inverses)
 
 
 def _keys(pair: EntityPair) -> tuple[Key, Key]:

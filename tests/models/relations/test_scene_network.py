@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from ecre_models.records import Document
+from ecre_models.relations.scenes.arguments import WIDEST
 from ecre_models.relations.scenes.heads import SpanHead, bands_of, roles_of
 from tests import tiny
 
@@ -34,6 +35,18 @@ def test_every_weight_gets_a_gradient_even_with_no_pair(encoder, row):
     network = model.network.train()
     network.loss(network([prompt]), targets).backward()
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
+
+
+@pytest.mark.parametrize(("screen", "span_weight"), [(True, 0.1), (False, 1)])
+def test_with_a_screen_the_labels_weigh_most(encoder, screen, span_weight):
+    model = tiny.untrained_model("relations", encoder, f"method.screen_pairs={screen}")
+    [(prompt, _)] = model.task.examples(Document(turns=["Guest: tea", "Host: no"], relations=[]))
+    network = model.network.train()
+    network([prompt]).sum().backward()
+    spans = len(prompt.token_ids) * WIDEST
+    assert network.spans.score.bias.grad.item() == pytest.approx(span_weight * spans, rel=1e-4)
+    assert network.gate.classifier.bias.grad.tolist() == [2, 2]
+    assert not screen or network.screen.bias.grad.item() == pytest.approx(0.3 * 2)
 
 
 def test_a_scene_scores_the_same_alone_and_in_a_batch(encoder):

@@ -29,7 +29,7 @@ def pairs(*names):
     return [{"subject": subject, "object": other} for subject, other in names]
 
 
-def oracle(task, spans, asked):
+def oracle(task, spans, asked, screen=1.0):
     """Stands in for the network. `spans` gives some words' chances, and every pair is related."""
     chances = {tuple(task.tokenizer.ids(words)): chance for words, chance in spans.items()}
 
@@ -37,7 +37,7 @@ def oracle(task, spans, asked):
         assert len(prompt.token_ids) <= task.manifest.max_tokens
         asked.append(prompt)
         if not prompt.wants_spans:
-            return [0.9, 0.01] * len(prompt.pairs)
+            return [0.9, 0.01, screen] * len(prompt.pairs)
         return [
             chances.get(tuple(prompt.token_ids[at : at + width + 1]), spans.get("", 0.0))
             for at in range(len(prompt.token_ids))
@@ -69,6 +69,14 @@ def test_arguments_are_the_speakers_the_entities_and_what_is_found(task):
     assert by_pair["Guest", "tea"] == 0.9
     assert by_pair["Guest", "mum"] == pytest.approx(0.9 * 0.5)
     assert by_pair["the bus", "mum"] == pytest.approx(0.9 * 0.8 * 0.5)
+
+
+@pytest.mark.parametrize("listed", [None, pairs(("Guest", "Host"))])
+def test_the_screen_scales_a_score_even_if_the_pair_is_listed(task, listed):
+    passage = task.read(Document(turns=["Guest: mum", "Host: tea"], entity_pairs=listed))
+    [likely], [unlikely] = (task.find([passage], oracle(task, {}, [], p), 0.3) for p in (0.5, 0.2))
+    assert {finding.score for finding in likely} == {0.9 * 0.5}
+    assert unlikely == []
 
 
 def test_given_pairs_are_the_only_ones_and_take_one_pass(task):
@@ -216,12 +224,20 @@ def related(subject, other, *labels):
     return {"subject": subject, "object": other, "labels": labels}
 
 
-def test_unlisted_pairs_are_negatives_but_for_a_usual_inverse(encoder):
+@pytest.mark.parametrize(
+    ("screen", "expected"),
+    [
+        (True, "1001 ???0 ???? 0011 0001 ???0"),
+        (False, "100 000 0?0 001 000 000"),
+    ],
+)
+def test_unlisted_pairs_are_negatives_but_for_a_usual_inverse(encoder, screen, expected):
     turns = ["Guest: hello mum", "Host: tea"]
     both_ways = [related("Guest", "Host", "child_of"), related("Host", "Guest", "parent_of")]
-    one_way = [both_ways[0], related("Host", "mum", "called")]
+    one_way = [both_ways[0], related("Host", "mum", "called"), related("mum", "Guest")]
     rows = [{"turns": turns, "relations": r} for r in (both_ways, both_ways, one_way)]
-    task = tiny.untrained_model("relations", encoder, rows=rows).task
+    setting = f"method.screen_pairs={screen}"
+    task = tiny.untrained_model("relations", encoder, setting, rows=rows).task
     assert task.manifest.labels == ["child_of", "parent_of", "called"]
     assert task.method.inverses == {"child_of": "parent_of", "parent_of": "child_of"}
 
@@ -231,8 +247,8 @@ def test_unlisted_pairs_are_negatives_but_for_a_usual_inverse(encoder):
     [mum] = task.tokenizer.ids("mum")
     assert [n for n in range(spans) if targets[n]] == [prompt.token_ids.index(mum) * WIDEST]
     assert prompt.pairs == [(0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1)]
-    expected = [1, 0, 0, 0, 0, 0, 0, math.nan, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0]
-    assert targets[spans:] == pytest.approx(expected, nan_ok=True)
+    written = "".join("?" if math.isnan(target) else f"{target:g}" for target in targets[spans:])
+    assert written == expected.replace(" ", "")
 
     with pytest.raises(InputError, match="'spose', which is no row's label"):
         tiny.untrained_model("relations", encoder, "method.inverses.spose=spose", rows=rows)

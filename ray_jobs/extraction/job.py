@@ -86,7 +86,7 @@ def _run(
         [sample, *(model / MANIFEST for model in found.models.values())], found.journal.output
     )
     log.info("Extracting from %s on up to %s", found.root, team)
-    unit_rows = _unit_rows(settings, team)
+    unit_rows = settings.unit_rows or (_GPU_UNIT_ROWS if team.on_gpu else _CPU_UNIT_ROWS)
     with _claim(found, summary) as writer, metered("rows") as meter:
         run = Run(
             run_id=writer.run_id,
@@ -101,21 +101,17 @@ def _run(
         dispatcher = Dispatcher(run, team, unit_rows, found.goal, writer, summary, meter)
         dispatcher.finish(retries)
         for wave in waves:
-            dispatcher.finish(_cut(wave.gaps, settings, team), wave.look_ahead, wave.later_files)
+            units = (
+                planner.cut(wave.gaps, unit_rows)
+                if settings.unit_rows
+                else _shared_out(wave.gaps, unit_rows, team.count)
+            )
+            dispatcher.finish(units, wave.look_ahead, wave.later_files)
 
 
-def _unit_rows(settings: ExtractSettings, team: workers.Workers) -> int:
-    return settings.unit_rows or (_GPU_UNIT_ROWS if team.on_gpu else _CPU_UNIT_ROWS)
-
-
-def _cut(
-    gaps: Sequence[planner.Gap], settings: ExtractSettings, team: workers.Workers
-) -> list[planner.Unit]:
-    usual = _unit_rows(settings, team)
-    if settings.unit_rows:
-        return planner.cut(gaps, usual)
-    # A replica queues two units, so a small corpus is cut finer, to reach every replica.
-    fair_share = 1 + sum(gap.piece.rows * gap.weight for gap in gaps) // (2 * team.count - 1)
+def _shared_out(gaps: Sequence[planner.Gap], usual: int, replicas: int) -> list[planner.Unit]:
+    """A replica queues two units, so a small corpus is cut finer, to reach every replica."""
+    fair_share = 1 + sum(gap.piece.rows * gap.weight for gap in gaps) // (2 * replicas - 1)
     return planner.cut(gaps, min(fair_share, usual), usual // 10 if fair_share > usual else None)
 
 

@@ -62,10 +62,10 @@ class Cast:
         for key in sorted({*keys, *map(key_of, script.labels if with_speakers else [])}):
             turns, words = self._turns(key), []
             if key[1] and not turns:
-                words = script.finder.at(key[0], key[1])
+                words = script.wording.finder.at(key[0], key[1])
             elif not key[1] and key in keys:
                 # A speaker called Will is not every "will".
-                words = script.finder.of_name(key[0], loosely=not turns)
+                words = script.wording.finder.of_name(key[0], loosely=not turns)
             self._index += [(m.first_token, key, True, m) for m in turns]
             self._index += [(m.first_token, key, False, m) for m in words if m.has_tokens]
             for mention in (turns + words)[:1]:

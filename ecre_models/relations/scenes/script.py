@@ -77,9 +77,8 @@ class Script:
         self._pieces = Pieces.cut(tokens.ids, max(max_tokens // 32, 2 * len(label)))
         if not self._pieces:
             raise Skipped("the text has no words")
-        self.finder = MentionFinder(words, tokens)
-        starts = [0, *accumulate(map(len, tokens.ids))]
-        self.wording = Wording(self.finder, starts, leads, tokens.begins_word + b"\1")
+        finder, starts = MentionFinder(words, tokens), [0, *accumulate(map(len, tokens.ids))]
+        self.wording = Wording(finder, starts, leads, tokens.begins_word + b"\1")
         self.labels = self._labels(segments)
         self._text = document.text or ""
         self.views = views_of(self._pieces, [*map(Speaker, self._names, leads)], max_tokens - 2)

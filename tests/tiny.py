@@ -135,6 +135,8 @@ def talkative(task, encoder, recipe="default", seed=0):
         answers = torch.cat(logits) - classifier.bias.mean()
         classifier.weight *= 4 / answers.std()
         classifier.bias[:] = -4 * answers.median() / answers.std()
+        if hasattr(network, "screen"):
+            network.screen.bias[:] = 4
     hook.remove()
     return model
 

@@ -34,8 +34,10 @@ class SceneNetwork(Network):
         self.pairs = PairVectors(width)
         self.gate = RefinementGate(width, label_count, method)
         nn.init.normal_(self.voices.weight, std=0.02)
-        self.screen = nn.Linear(width, 1) if method.has_screen else None
-        if self.screen:
+        self.has_screen = method.has_screen
+        if method.screen_pairs:
+            # Sentence mode keeps the layer unused, so that it can start from a model that has it.
+            self.screen = nn.Linear(width, 1).requires_grad_(self.has_screen)
             nn.init.constant_(self.screen.bias, -1.5)  # About one pair in five is labelled.
 
     def forward(self, prompts: Sequence[ScenePrompt]) -> Tensor:
@@ -52,14 +54,14 @@ class SceneNetwork(Network):
         cells = _CPU_CELLS if scenes[0].is_cpu else _GPU_CELLS
         for some in _alike(for_spans, cells):
             spans = self.spans(*self._padded([scenes[n] for n in some]))
-            spans = _weighted(spans, _SPAN_WEIGHT) if self.screen else spans
+            spans = _weighted(spans, _SPAN_WEIGHT) if self.has_screen else spans
             for n, own in zip(some, spans, strict=True):
                 logits[n].append(own[: len(scenes[n]) * prompts[n].wants_spans].flatten())
         for some in _alike(for_pairs, cells):
             tokens, real = self._padded([scenes[n] for n in some])
             vectors = self.pairs(tokens, real, self._pairs([prompts[n] for n in some]))
             labels = self.gate(tokens[:, :1].expand_as(vectors), vectors)
-            if self.screen:
+            if self.has_screen:
                 labels = cat([labels, _weighted(self.screen(vectors), _SCREEN_WEIGHT)], dim=-1)
             for n, own in zip(some, labels, strict=True):
                 logits[n].append(own[: len(prompts[n].pairs)].flatten())
@@ -103,7 +105,7 @@ class SceneNetwork(Network):
 def _weighted(logits: Tensor, weight: float) -> Tensor:
     """The same values, with the gradient that they would have if their loss had this weight."""
     if logits.requires_grad:
-        logits.register_hook(lambda gradient: weight * gradient)  # type: ignore[no-untyped-call]
+        logits.register_hook(lambda gradient: weight * gradient)
     return logits
 
 

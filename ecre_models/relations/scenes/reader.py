@@ -221,9 +221,10 @@ class SceneReader(Reader[Passage]):
 
     def _unlabelled(self, inverses: set[str]) -> list[float]:
         """The targets of a pair that `relations` leaves out, though `inverses` may hold of it."""
-        if self._method.has_screen:
-            return [UNKNOWN] * len(self._labels) + [UNKNOWN if inverses else 0.0]
-        return targets_of(set(), self._labels, self._method, maybe=inverses)
+        if self._method.has_screen and not inverses:
+            return [UNKNOWN] * len(self._labels) + [0.0]
+        screen = [UNKNOWN] * self._method.has_screen
+        return targets_of(set(), self._labels, self._method, maybe=inverses) + screen
 
 
 def _keys(pair: EntityPair) -> tuple[Key, Key]:

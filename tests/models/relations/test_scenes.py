@@ -227,7 +227,7 @@ def related(subject, other, *labels):
 @pytest.mark.parametrize(
     ("screen", "expected"),
     [
-        (True, "1001 ???0 ???? 0011 0001 ???0"),
+        (True, "1001 ???0 0?0? 0011 0001 ???0"),
         (False, "100 000 0?0 001 000 000"),
     ],
 )

@@ -6,10 +6,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ecre_models.continuing import continued
 from ecre_models.errors import Rejected, Skipped
 from ecre_models.records import Document
+from ecre_models.settings import EncoderSettings
 from ecre_models.text.clauses import sentence_spans
 from ray_jobs.datasets.benchmark import placed_pair
+from ray_jobs.storage import Location, open_model
 from tests import tiny
 
 NOUNS = ["bus", "tea", "shop", "rain", "letter"]
@@ -148,3 +151,14 @@ def test_the_default_recipe_finds_its_own_arguments_in_raw_prose(encoder):
     assert len(model.extract([text], threshold=0)[0].findings) >= 3
     [given_pairs] = model.extract(sentences(1), threshold=0)
     assert len(given_pairs.findings) == 1
+
+
+def test_it_can_start_from_a_model_that_screens_pairs(relation_model):
+    trained = open_model(Location.parse(relation_model))
+    old, rows = trained.task(), list(map(Document.from_row, sentences(9)))
+    assert old.method.has_screen
+    method = old.method.model_copy(update={"sentences": True})
+    method, labels = old.fit(method, rows, old.manifest.labels)
+    model = continued(trained, rows, method, labels, EncoderSettings(max_tokens=128), seed=0)
+    network = tiny.teach(model, [sentences(2)]).network
+    assert all(weight.grad is not None for weight in network.parameters() if weight.requires_grad)

@@ -68,7 +68,7 @@ def main(folder: str, valid: str, test: str) -> None:
     gold = list(map(gold_triples, rows))
 
     lowest = [result.findings for result in model.extract(tuning, task.thresholds[0])]
-    tuned, _ = best_threshold(task, sweep(task, tuning, lowest))
+    tuned, _ = best_threshold(task, sweep(task, tuning, lowest), "given")
     print(f"{f'threshold {tuned}, tuned for given pairs':56}      P      R     F1")
     report("pairs as given", triples(model, rows, tuned), gold)
     shuffled = [

@@ -30,9 +30,12 @@ def sweep(
     return totals
 
 
-def best_threshold(task: AnyTask, scores: Sequence[Score]) -> tuple[float, Score]:
+def best_threshold(
+    task: AnyTask, scores: Sequence[Score], kind: str | None = None
+) -> tuple[float, Score]:
     """The one nearest to a half, of those whose F1 is within the task's leeway of the best."""
     best = max(scores, key=lambda score: score.f1)
-    least = best.f1 - task.leeway * sqrt(best.f1 * (100 - best.f1) / max(best.gold, 1))
+    leeway = 0 if kind else task.leeway
+    least = best.f1 - leeway * sqrt(best.f1 * (100 - best.f1) / max(best.gold, 1))
     good = [both for both in zip(task.thresholds, scores, strict=True) if both[1].f1 >= least]
     return min(good, key=lambda both: abs(both[0] - 0.5))

@@ -93,8 +93,10 @@ class Task(ABC, Generic[M, P, F]):
     thresholds: Sequence[float]
     """The thresholds that validation chooses from, lowest first."""
 
-    leeway: ClassVar[float] = 0
-    """How many standard errors of F1 validation gives up, for a threshold nearer to a half."""
+    leeway: float = 0
+    """How many standard errors of F1 validation gives up, for a usual threshold nearer to a half.
+    A lower one costs false alarms in text that holds nothing, of which labelled rows have little.
+    """
 
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         self.manifest = manifest

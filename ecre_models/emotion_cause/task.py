@@ -61,7 +61,7 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
     method_type = Method
     finding_type = EmotionCausePair
     recipes = RECIPES
-    leeway = 1  # A lower δ costs false alarms in calm text, of which labelled rows have little.
+    leeway = 1
 
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         super().__init__(manifest, tokenizer)

@@ -53,6 +53,7 @@ class Relations(Task[Method, Any, Relation]):
         finds = self.method.find_arguments
         percents = range(1 if self.method.has_screen else 5, 96) if finds else range(51)
         self.thresholds = [percent / 100 for percent in percents]
+        self.leeway = 1 if self.method.has_screen else 0
         self.reader: Reader[Any] = (SceneReader if finds else SequenceReader)(
             self.method, manifest, tokenizer
         )

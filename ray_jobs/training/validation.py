@@ -56,7 +56,8 @@ def validate(extractor: Extractor, batches: Iterable[list[Trial]]) -> Tuned:
     tuned = {}
     for kind in {kind for share in shares for kind in share}:
         sweeps = (share[kind] for share in shares if kind in share)
-        tuned[kind] = best_threshold(task, [sum(s, Score()) for s in zip(*sweeps, strict=True)])
+        totals = [sum(scores, Score()) for scores in zip(*sweeps, strict=True)]
+        tuned[kind] = best_threshold(task, totals, kind)
     return tuned
 
 

@@ -33,7 +33,10 @@ def sweep(
 def best_threshold(
     task: AnyTask, scores: Sequence[Score], kind: str | None = None
 ) -> tuple[float, Score]:
-    """The one nearest to a half, of those whose F1 is within the task's leeway of the best."""
+    """The one nearest to a half, of those whose F1 is within the task's leeway of the best.
+
+    Only the usual kind of row has leeway.
+    """
     best = max(scores, key=lambda score: score.f1)
     leeway = 0 if kind else task.leeway
     least = best.f1 - leeway * sqrt(best.f1 * (100 - best.f1) / max(best.gold, 1))

@@ -9,6 +9,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ModelWrapValidatorHandler,
     NonNegativeInt,
     ValidationError,
     model_validator,
@@ -66,9 +67,33 @@ class EntityPair(Record):
         return self.span("object")
 
 
+_NO_RELATION_NAMES = {
+    *("norelation", "norel", "notrelated", "unrelated", "none", "na", "unanswerable"),
+    *("无关系", "無關係"),
+}
+
+
+def means_no_relation(label: str) -> bool:
+    """Return whether a label is a name that datasets give to an unrelated pair."""
+    return "".join(filter(str.isalnum, label.casefold())) in _NO_RELATION_NAMES
+
+
 class RelationLabel(EntityPair):
+    """A pair's gold relations. A label such as `no_relation` is read as no label at all."""
+
     labels: list[Name]
     triggers: list[str] | None = None
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _without_no_relation(cls, row: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        pair = validate(row)
+        negatives = {n for n, label in enumerate(pair.labels) if means_no_relation(label)}
+        if not negatives:
+            return pair
+        labels = [label for n, label in enumerate(pair.labels) if n not in negatives]
+        triggers = pair.triggers and [t for n, t in enumerate(pair.triggers) if n not in negatives]
+        return validate(pair.model_dump() | {"labels": labels, "triggers": triggers})
 
 
 class PairLabel(Record):

@@ -68,8 +68,6 @@ class Relations(Task[Method, Any, Relation]):
         counts = Counter(label for document in documents for *_, label in gold_triples(document))
         if not counts:
             raise InputError("no row's `relations` has a label; add rows that hold a relation")
-        if method.sentences and NO_RELATION in counts:
-            raise InputError(f"a pair has the label {NO_RELATION!r}; give it no label instead")
         counts.update(dict.fromkeys(known, 0))
         given = {*method.inverses, *method.inverses.values()}
         if unknown := sorted(given - counts.keys()):

@@ -2,109 +2,172 @@
 
 import json
 import logging
+import re
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Sequence
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from ecre_models.errors import InputError, Rejected
 from ecre_models.links import Arrow, End
 from ecre_models.task import AnyTask
 from ray_jobs.inputs.formats import RawRow
+from ray_jobs.inputs.label_studio_regions import Region, RegionLocator, regions_in
 from ray_jobs.listings import counted
 from ray_jobs.storage import Location
 
 log = logging.getLogger(__name__)
-_MALFORMED = LookupError, TypeError, AttributeError
+_MALFORMED = LookupError, TypeError, AttributeError, ValueError
+_URL = re.compile(r"(\w+://|/data/|/tasks/|/storage-data/)(\S*|.*\.txt)|\S+\.txt")
+"""What a task's `data` holds in place of the text where a project has `valueType="url"`."""
+
+
+class _AnnotatedTask(NamedTuple):
+    """One task of an export, with the annotation that counts."""
+
+    name: str
+    data: dict[str, Any]
+    results: list[Any]
+    regions: list[Region]
+    problem: Rejected | None
+    """Why its regions cannot be read, if they cannot."""
 
 
 def is_export(file: Location) -> bool:
-    """It is one JSON list, where JSON Lines has objects."""
+    """Return whether a file is a JSON array with the keys that Label Studio writes.
+
+    It looks only for the keys, so that `read_export` can say what is wrong with a damaged export.
+    """
     if not file.name.lower().endswith(".json"):
         return False
-    with file.open() as stream:
-        return stream.read(256).decode("utf-8-sig", "ignore").lstrip().startswith("[")
+    content = file.read().decode("ascii", "ignore").replace("\0", "")  # UTF-16 has the zeros.
+    keys = set(re.findall(r'"(data|annotations|annotation_id|annotator)"\s*:', content))
+    is_full, is_json_min = keys >= {"data", "annotations"}, keys >= {"annotation_id", "annotator"}
+    return content.lstrip().startswith("[") and (is_full or is_json_min)
 
 
 def read_export(file: Location, task: type[AnyTask]) -> list[tuple[str, RawRow]]:
-    """Each of its tasks, with its name. One that has not been annotated says nothing."""
+    """Return the name and the labelled row of each annotated task in an export."""
+    annotated = _annotated_tasks(file)
+    field = _text_field(file, annotated)
+    with_text = [one for one in annotated if isinstance(one.data.get(field), str)]
+    if 2 * sum(_has_url(one, field) for one in with_text) > len(with_text):
+        raise InputError(
+            f'{file} has URLs under `data.{field}`, and not the texts (valueType="url"); '
+            "replace each URL with the text of its file"
+        )
+    locator = RegionLocator((one.data[field], one.regions) for one in with_text)
+    rows: list[tuple[str, RawRow]] = []
+    for one in annotated:
+        try:
+            rows.append((one.name, _row(one, field, locator, task)))
+        except Rejected as problem:
+            rows.append((one.name, problem))
+    return rows
+
+
+def _annotated_tasks(file: Location) -> list[_AnnotatedTask]:
     try:
-        items = json.loads(file.read().decode("utf-8-sig"))
-        done = [[a for a in item["annotations"] if not a.get("was_cancelled")] for item in items]
-        chosen = [
-            (
-                f"task {item.get('id', n)}",
-                dict(item["data"]),
-                list(max(own[::-1], key=_is_truth)["result"]),
-            )
-            for n, (item, own) in enumerate(zip(items, done, strict=True))
-            if own
-        ]
+        items = json.loads(file.read())
     except UnicodeDecodeError:
         raise InputError(f"{file} is not UTF-8; save it as UTF-8") from None
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{file} is neither JSON Lines nor Label Studio's export ({type(error).__name__}: "
-            f"{error}); export it as JSON, and not as JSON-MIN, or write one object on each line"
-        ) from None
-    if undone := len(items) - len(chosen):
-        log.warning("%s: leaving out %s with no annotation", file, counted(undone, "task"))
-    if several := sum(len(own) > 1 for own in done):
-        rule = "the ground truth counts, or else the last"
-        log.warning("%s: %s with several annotations; %s", file, counted(several, "task"), rule)
-    key = _text_key((data, results) for _, data, results in chosen)
-    return [(name, _row(data, key, results, task)) for name, data, results in chosen]
-
-
-def _is_truth(annotation: dict[str, Any]) -> bool:
-    return bool(annotation.get("ground_truth"))
-
-
-def _text_key(tasks: Iterable[tuple[dict[str, Any], list[Any]]]) -> str:
-    """The export does not say which field was shown. It is the one that holds the regions."""
-    votes: Counter[str] = Counter()
-    for data, results in tasks:
-        for result, (key, text) in product(results, data.items()):
-            with suppress(Rejected, *_MALFORMED):
-                _region(text, result["value"])
-                votes[key] += 1 + (key == result["to_name"]) / 2
-    return max(votes, key=votes.__getitem__, default="text")
-
-
-def _row(data: dict[str, Any], key: str, results: list[Any], task: type[AnyTask]) -> RawRow:
-    if not isinstance(text := data.get(key), str):
-        return Rejected(f"its `data` has no text under `{key}`")
+    except ValueError as error:
+        raise InputError(f"{file} is not valid JSON ({error}); export it again") from None
+    annotated, with_several = [], 0
     try:
-        regions = {r["id"]: _region(text, r["value"]) for r in results if r["type"] == "labels"}
-        arrows = [
-            Arrow(regions[tail], regions[head], result.get("labels") or [])
-            for result in results
-            if result["type"] == "relation"
-            for tail, head in _ways(result)
-        ]
-        columns = task.columns_for(list(regions.values()), arrows)
+        for number, item in enumerate(items):
+            annotations = [one for one in item["annotations"] if not one.get("was_cancelled")]
+            if annotations:
+                with_several += len(annotations) > 1
+                chosen = max(annotations[::-1], key=lambda one: bool(one.get("ground_truth")))
+                name = f"task {item.get('id', number)}"
+                annotated.append(_annotated_task(name, dict(item["data"]), list(chosen["result"])))
+    except _MALFORMED as error:
+        raise InputError(
+            f"{file} is not Label Studio's full export ({type(error).__name__}: {error}); "
+            "export it as JSON, and not as JSON-MIN"
+        ) from None
+    if left_out := len(items) - len(annotated):
+        log.warning("%s: leaving out %s with no annotation", file, counted(left_out, "task"))
+    if with_several:
+        tasks, rule = counted(with_several, "task"), "the ground truth counts, or else the last"
+        log.warning("%s: %s with several annotations; %s", file, tasks, rule)
+    return annotated
+
+
+def _annotated_task(name: str, data: dict[str, Any], results: list[Any]) -> _AnnotatedTask:
+    try:
+        return _AnnotatedTask(name, data, results, regions_in(results), None)
     except Rejected as problem:
-        return problem
+        return _AnnotatedTask(name, data, results, [], problem)
     except _MALFORMED:
-        return Rejected("a region is incomplete, or a relation has lost an end; mark it again")
-    return {"id": data.get("id"), "text": text, **columns}
+        incomplete = Rejected("a region is incomplete; mark it again")
+        return _AnnotatedTask(name, data, results, [], incomplete)
 
 
-def _ways(relation: dict[str, Any]) -> list[tuple[str, str]]:
-    forth = relation["from_id"], relation["to_id"]
-    return {"left": [forth[::-1]], "bi": [forth, forth[::-1]]}.get(
-        relation.get("direction", ""), [forth]
-    )
+def _text_field(file: Location, annotated: Sequence[_AnnotatedTask]) -> str:
+    """Return the field of `data` that was labelled, which an export does not state.
+
+    It is the field that holds the regions' words. Where the regions quote no words, it is the one
+    named like the project's `Text` tag, or else the only one that could have held them.
+    """
+    quoted: Counter[str] = Counter()
+    named: Counter[str] = Counter()
+    long_enough: Counter[str] = Counter()
+    for one in annotated:
+        for field, text in one.data.items():
+            if not isinstance(text, str):
+                continue
+            quoted[field] += sum(region.is_quoted_from(text) for region in one.regions)
+            named[field] += sum(region.text_tag == field for region in one.regions)
+            is_url = bool(_URL.fullmatch(text))
+            long_enough[field] += sum(is_url or region.end <= len(text) for region in one.regions)
+    ranks = {f: (quoted[f], named[f], long_enough[f], f == "text") for f in quoted}
+    highest = max(ranks.values(), default=None)
+    best = [field for field, rank in ranks.items() if rank == highest] or ["text"]
+    if len(best) > 1 and not quoted[best[0]] and not any(one.problem for one in annotated):
+        raise InputError(
+            f"{file} does not show whether `data.{best[0]}` or `data.{best[1]}` was labelled; "
+            "rename the right one to `text`"
+        )
+    return best[0]
 
 
-def _region(text: str, value: dict[str, Any]) -> End:
-    start, end = value["start"], value["end"]
-    words = text[start:end]
-    # The export writes a line's end as the two characters \\n.
-    if not words.strip() or value.get("text", words) not in (words, words.replace("\n", r"\n")):
-        raise Rejected(f"the text does not hold a region's words at {start, end}; mark it again")
-    if len(value["labels"]) != 1:
-        raise Rejected(f"the region at {start, end} has to have exactly one tag")
-    start += len(words) - len(words.lstrip())
-    return End(value["labels"][0], words.strip(), (start, start + len(words.strip())))
+def _has_url(annotated: _AnnotatedTask, field: str) -> bool:
+    text = annotated.data[field]
+    was_labelled = any(region.is_quoted_from(text) for region in annotated.regions)
+    return bool(_URL.fullmatch(text)) and not was_labelled
+
+
+def _row(
+    annotated: _AnnotatedTask, field: str, locator: RegionLocator, task: type[AnyTask]
+) -> dict[str, Any]:
+    if annotated.problem:
+        raise annotated.problem
+    if not isinstance(text := annotated.data.get(field), str):
+        raise Rejected(f"its `data` has no text under `{field}`")
+    if annotated.regions and _has_url(annotated, field):
+        raise Rejected(f"`data.{field}` is a URL; replace it with the text of its file")
+    ends = locator.locate(text, annotated.regions)
+    try:
+        arrows = [
+            arrow
+            for result in annotated.results
+            if result["type"] == "relation"
+            for arrow in _arrows(result, ends)
+        ]
+    except _MALFORMED:
+        raise Rejected("a relation has lost an end; draw it again") from None
+    columns = task.columns_for([end for own in ends.values() for end in own], arrows)
+    return {"id": annotated.data.get("id"), "text": text, **columns}
+
+
+def _arrows(relation: dict[str, Any], ends: dict[str, list[End]]) -> list[Arrow]:
+    """Return an arrow for each direction of a relation, and for each tag of its two regions."""
+    forward = list(product(ends[relation["from_id"]], ends[relation["to_id"]]))
+    backward = [(head, tail) for tail, head in forward]
+    pairs = {"left": backward, "bi": forward + backward}.get(relation.get("direction", ""), forward)
+    labels = relation.get("labels") or []
+    if not isinstance(labels, list | tuple) or not all(isinstance(one, str) for one in labels):
+        raise Rejected("a relation's `labels` is not a list of names")
+    return [Arrow(tail, head, list(labels)) for tail, head in pairs]

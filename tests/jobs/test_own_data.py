@@ -130,7 +130,7 @@ def test_merged_exports_lose_no_task_and_a_negative_has_the_same_field(ecre, tmp
     *sound, broken = labelled_rows(Location.parse(file), TASKS["emotion-cause"])
     assert [row.checked.text for row in sound] == [TEXT] * 2
     assert "has lost an end" in str(broken.document)
-    file.write_bytes(b'[{"data": {"text": "secret caf\xe9"}}]')
+    file.write_bytes(b'[{"data": {"text": "secret caf\xe9"}, "annotations": []}]')
     assert (
         ecre("check", file, "--task", "relations").err
         == f"ecre: {file} is not UTF-8; save it as UTF-8\n"

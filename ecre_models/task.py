@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ecre_models.encoder import Encoder
     from ecre_models.network import Network
 
-RESULTS_VERSION = 3
+RESULTS_VERSION = 4
 """Raised by any release in which a stored model gives other results for the same text."""
 
 Answer = NDArray[np.float64]

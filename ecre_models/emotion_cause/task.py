@@ -107,7 +107,7 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
     def passage(self, document: Document) -> Passage:
         clauses = clauses_of(document, self.method.splitter)
         texts, starts = [clause.text for clause in clauses], [clause.start for clause in clauses]
-        ids = [self.tokenizer.ids(text.translate(self._unread)) for text in texts]
+        ids = [self.tokenizer.ids(clause.model_text.translate(self._unread)) for clause in clauses]
         pieces = Pieces.cut(ids, self.prompter.longest_piece)
         if not pieces:
             raise Skipped("the text has no words")
@@ -115,6 +115,11 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
             return Passage(texts, starts, pieces, None)
         known = known_emotions(document, clauses)
         return Passage(texts, starts, pieces, [p for e in known for p in pieces.of_segment(e)])
+
+    def caveat(self, passage: Passage) -> str | None:
+        if passage.known_emotions == []:
+            return "`emotions` is empty, so no cause was sought; make it null to find the emotions"
+        return None
 
     def network(self, encoder: Encoder) -> Network:
         from ecre_models.emotion_cause.network import ClauseNetwork

@@ -3,9 +3,14 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import regex
+
 from ecre_models.records import Document, Span, Turn
 from ecre_models.text.clauses import Splitter
 from ecre_models.text.transcripts import label_of, read_transcript
+
+# What follows the name in `Host:` or `Host (laughing):`.
+_PLAIN_LABEL_END = regex.compile(r"\s*(?:[(（\[][^:]*[)）\]])?[:：]")
 
 
 class Segment(NamedTuple):
@@ -19,6 +24,15 @@ class Segment(NamedTuple):
     @property
     def end(self) -> int | None:
         return None if self.start is None else self.start + len(self.text)
+
+    @property
+    def model_text(self) -> str:
+        """The text to tokenize. A turn reads `Name: words`, whatever layout its transcript has."""
+        if not (self.speaker and self.label_length):
+            return self.text
+        if _PLAIN_LABEL_END.fullmatch(self.text, len(self.speaker), self.label_length):
+            return self.text
+        return f"{self.speaker}: {self.text[self.label_length :].lstrip()}"
 
     def words(self) -> "Segment":
         """What follows the name and its colon."""

@@ -31,6 +31,8 @@ def test_equal_texts_with_other_columns_are_not_the_same_document(emotion_model)
     found, none = ecre_models.load(emotion_model).extract(rows)
     assert found.findings
     assert not none.findings
+    assert found.reason is None
+    assert "`emotions` is empty" in none.reason
 
 
 def test_a_scene_is_encoded_once_for_its_arguments_and_all_its_pairs(relation_model):

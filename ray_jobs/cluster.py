@@ -12,8 +12,9 @@ from unittest.mock import patch
 import psutil
 import ray
 import ray.data
-from ray._private import auto_init_hook, node, ray_constants
+from ray._private import auto_init_hook, node, ray_constants, utils
 
+from ray_jobs import signals
 from ray_jobs.errors import RunFailed
 from ray_jobs.workers import this_machine
 
@@ -43,6 +44,12 @@ def connect() -> Iterator[None]:
     """Ray is up inside this block. If it was up before, it stays up."""
     with ExitStack() as stack:
         if not ray.is_initialized():
+            stack.enter_context(signals.interruptible())
+            # Ray's own handlers of SIGTERM print a native stack trace, and end Ray under the run.
+            stack.enter_context(patch.object(utils, "set_sigterm_handler"))
+            stack.enter_context(
+                patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True)
+            )
             stack.enter_context(_joined() if has_cluster() else _private())
         yield
 

@@ -5,6 +5,7 @@ No clock is compared with another machine's: a run is dead once its file has lon
 
 import json
 import logging
+import math
 import os
 import socket
 import threading
@@ -32,7 +33,7 @@ def held(file: Location) -> Iterator[None]:
 
     def keep_beating() -> None:
         while not released.wait(BEAT_SECONDS):
-            with suppress(OSError):
+            with suppress(OSError):  # The next beat tries again.
                 file.write(next(beats))
 
     file.write(next(beats))
@@ -56,9 +57,10 @@ def check_free(file: Location, guarded: Location) -> None:
     if holder["pid_space"] == _pid_space() and not _is_running(holder["pid"]):
         return
     log.info("%s is held by %s; watching for %g s at most", guarded, who, DEAD_AFTER_SECONDS)
-    deadline = time.monotonic() + DEAD_AFTER_SECONDS
-    while time.monotonic() < deadline:
-        time.sleep(BEAT_SECONDS / 5)
+    # Only the pauses count. A slow read means an outage, in which the holder cannot write either.
+    pause = BEAT_SECONDS / 5
+    for _ in range(math.ceil(DEAD_AFTER_SECONDS / pause)):
+        time.sleep(pause)
         if (now := _read(file)) is None:
             return
         if now != first:

@@ -19,7 +19,7 @@ from fsspec.implementations.local import LocalFileSystem
 from ecre_models import sources
 from ecre_models.checkpoint import Checkpoint
 from ecre_models.errors import InputError
-from ray_jobs import s3
+from ray_jobs.errors import StorageFailed, storage_failure
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -49,15 +49,17 @@ class Location:
             # A link to a file keeps its own name, which tells its format.
             local = local.parent.resolve() / local.name if local.is_file() else local.resolve()
             return cls(LocalFileSystem(), local.as_posix())
-        protocol, _, rest = url.partition("://")
+        protocol = url.partition("://")[0]
         sources.check_no_secret(url)
-        if is_s3 := protocol in ("s3", "s3a"):
-            s3.check_bucket(rest.partition("/")[0])
         try:
-            options = s3.options() if is_s3 else {}
-            fs, path = fsspec.url_to_fs(url, use_listings_cache=False, **options)
+            fs, path = fsspec.url_to_fs(url, use_listings_cache=False)
         except (ValueError, ImportError) as error:
             raise InputError(f"cannot open {protocol}:// paths: {error}") from None
+        if protocol in ("s3", "s3a"):
+            from ray_jobs import s3  # Local runs need not wait for s3fs to load.
+
+            fs = s3.RetryingS3FileSystem(**fs.storage_options)
+            s3.check_bucket(fs, path.partition("/")[0])
         return cls(fs, path.rstrip("/") or "/")
 
     @classmethod
@@ -71,7 +73,13 @@ class Location:
         return cls.parse(f"hf://{repository}" if repository else model)
 
     def __str__(self) -> str:
-        return self.path if self.is_local else str(self.fs.unstrip_protocol(self.path))
+        if self.is_local:
+            return self.path
+        protocol, _, path = self.fs.unstrip_protocol(self.path).partition("://")
+        if self.fs.storage_options.get("account_name"):
+            container, slash, key = path.partition("/")
+            return f"{protocol}://{container}@{self._server}{slash}{key}"
+        return f"{protocol}://{self._server if path.startswith('/') else ''}{path}"
 
     def __truediv__(self, name: str) -> "Location":
         return Location(self.fs, posixpath.join(self.path, name))
@@ -79,6 +87,30 @@ class Location:
     @property
     def is_local(self) -> bool:
         return isinstance(self.fs, LocalFileSystem)
+
+    @property
+    def _server(self) -> str:
+        """The Azure account or the host that a URL named, which fsspec leaves out of a path."""
+        options = self.fs.storage_options
+        if account := options.get("account_name"):
+            return f"{account}.dfs.core.windows.net"
+        user = f"{options['username']}@" if options.get("username") else ""
+        port = f":{options['port']}" if options.get("port") else ""
+        return f"{user}{options['host']}{port}" if options.get("host") else ""
+
+    def is_in_store_of(self, other: "Location") -> bool:
+        """Return whether a path means the same file to both locations."""
+        return type(self.fs) is type(other.fs) and self._server == other._server
+
+    def parse_root(self, url: str) -> "Location":
+        """Parse the root that a ledger holds for this input.
+
+        Earlier releases stored a root without its account or host, which is then this input's.
+        """
+        path = self.fs._strip_protocol(url)
+        if self._server and url == self.fs.unstrip_protocol(path):
+            return Location(self.fs, path)
+        return Location.parse(url)
 
     @property
     def name(self) -> str:
@@ -120,7 +152,10 @@ class Location:
     def open(self, version: str | None = None) -> Iterator[BinaryIO]:
         """With a `version`, raise `Changed` rather than open another, or fail for its sake."""
         try:
-            with self._named(), self.fs.open(self.path, "rb", block_size=_READ_AHEAD) as stream:
+            with self._named():
+                opened = self.fs.open(self.path, "rb", block_size=_READ_AHEAD)
+            # Errors of other types in this block are the caller's own.
+            with self._named((OSError, BotoCoreError)), opened as stream:
                 details = getattr(stream, "details", None)
                 if version and version != (_version(details) if details else self.version()):
                     raise Changed(self)
@@ -160,15 +195,16 @@ class Location:
                 raise
             return
         draft = Path(self.parent.path, f".{self.name}.{uuid.uuid4().hex[:8]}.tmp")
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as stream:
-                stream.write(content)
-                stream.flush()
-                os.fsync(stream.fileno())
-            (os.link if exclusive else os.replace)(draft, self.path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with self._named():
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with draft.open("wb") as stream:
+                    stream.write(content)
+                    stream.flush()
+                    os.fsync(stream.fileno())
+                (os.link if exclusive else os.replace)(draft, self.path)
+            finally:
+                draft.unlink(missing_ok=True)
 
     def move_to(self, target: "Location") -> None:
         """Move a file within one store."""
@@ -207,13 +243,18 @@ class Location:
         return None
 
     @contextmanager
-    def _named(self) -> Iterator[None]:
-        """A store's errors do not say which object they are about."""
+    def _named(self, errors: tuple[type[Exception], ...] = (Exception,)) -> Iterator[None]:
+        """Turn a store's errors into an OSError that names this file.
+
+        They do not say which object they are about, and those of gcsfs and adlfs are no OSError.
+        """
         try:
             yield
-        except (FileNotFoundError, Changed):
+        except (FileNotFoundError, Changed, StorageFailed):
             raise
-        except (OSError, BotoCoreError) as error:
+        except errors as error:
+            if storage_failure(error):
+                raise StorageFailed.disk_full(self) from None
             if self.is_local:
                 raise
             raise OSError(f"{self}: {error}") from None

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
 from ecre_models.errors import Rejected
-from ray_jobs.errors import RunFailed
+from ray_jobs.errors import RunFailed, storage_failure
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -87,6 +87,8 @@ class Guard:
                 try:
                     results: list[R | Rejected] = list(process(items[start:stop]))
                 except Exception as error:
+                    if problem := storage_failure(error):  # No row is to blame for that.
+                        raise problem from None
                     # Only the error's class is stored, since its message may quote the text.
                     failure = f"it raised {type(error).__name__}"
                     log.exception("%s failed in %s, at %d to %d", self._work, *group)

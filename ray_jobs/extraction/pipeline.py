@@ -117,8 +117,8 @@ class _Stage:
         try:
             with guarded(self._witness, f"{type(self).__name__} of {row['name']}", node) as guard:
                 return _apply(lambda work: self._stage(work, guard), row)
-        except RunFailed as error:  # It goes to the driver as a value, clear of Ray's wrapping.
-            return row | {"work": pickle.dumps(error)}
+        except RunFailed as error:
+            return _failed(row, error)
 
 
 class ReadAndTokenize(_Stage):
@@ -136,7 +136,15 @@ class Write:
         self._stage = partial(writing.write, run)
 
     def __call__(self, row: Row) -> Row:
-        return _apply(self._stage, row)
+        try:
+            return _apply(self._stage, row)
+        except RunFailed as error:
+            return _failed(row, error)
+
+
+def _failed(row: Row, error: RunFailed) -> Row:
+    """The error goes to the driver as a value, clear of Ray's wrapping."""
+    return row | {"work": pickle.dumps(error)}
 
 
 def _fail(error: Exception, *_: object) -> None:

@@ -108,7 +108,8 @@ def _check_apart(listing: Listing, output: Location) -> None:
 
 
 def _root(listing: Listing, journal: Journal, asked: str | None) -> Location:
-    fixed, wanted = (url and Location.parse(url) for url in (journal.state.root, asked))
+    fixed = journal.state.root and listing.folder.parse_root(journal.state.root)
+    wanted = asked and Location.parse(asked)
     if fixed and wanted and str(fixed) != str(wanted):
         raise InputError(f"{journal.output} has the root {fixed}; leave out --root")
     root = fixed or wanted or listing.folder

@@ -17,7 +17,7 @@ from ray_jobs.listings import counted
 from ray_jobs.storage import Location
 
 log = logging.getLogger(__name__)
-_MALFORMED = LookupError, TypeError, AttributeError, ValueError
+_MALFORMED = LookupError, TypeError, AttributeError, ValueError, OverflowError
 _URL = re.compile(r"(\w+://|/data/|/tasks/|/storage-data/)(\S*|.*\.txt)|\S+\.txt")
 """What a task's `data` holds in place of the text where a project has `valueType="url"`."""
 

@@ -51,7 +51,7 @@ def parse_inputs(arguments: Sequence[str]) -> list[Location]:
 
 def list_files(locations: Sequence[Location]) -> Listing:
     first = locations[0]
-    if apart := [other for other in locations if type(other.fs) is not type(first.fs)]:
+    if apart := [other for other in locations if not other.is_in_store_of(first)]:
         raise InputError(f"{first} and {apart[0]} are in different stores; give one of them")
     sources = in_parallel(_source, locations)
     folder = Location(first.fs, posixpath.commonpath([source.folder.path for source in sources]))
@@ -70,7 +70,7 @@ def list_files(locations: Sequence[Location]) -> Listing:
 def below(folder: Location, location: Location) -> str | None:
     """The path from a folder down to a location, or None if it is not in there."""
     prefix = folder.path.rstrip("/") + "/"
-    inside = type(folder.fs) is type(location.fs) and location.path.startswith(prefix)
+    inside = location.is_in_store_of(folder) and location.path.startswith(prefix)
     return location.path.removeprefix(prefix) if inside else None
 
 

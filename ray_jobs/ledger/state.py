@@ -17,7 +17,7 @@ class State:
         self._by_input: dict[str, list[tuple[Part, Slice]]] = defaultdict(list)
 
     def apply(self, entry: Entry) -> None:
-        self.root, self.run_id = self.root or entry.root, entry.run_id
+        self.root, self.run_id = entry.root, entry.run_id
         retired = [self.parts.pop(name) for name in entry.retired]
         for file in {piece.file for part in retired for piece in part.slices}:
             self._by_input[file] = [r for r in self._by_input[file] if r[0].name in self.parts]

@@ -22,7 +22,7 @@ from ecre_models.errors import InputError
 from ecre_models.hardware import is_out_of_memory
 from ray_jobs import workers
 from ray_jobs.compute import Compute
-from ray_jobs.errors import RunFailed
+from ray_jobs.errors import RunFailed, storage_failure
 from ray_jobs.training.loop import Assignment, train_worker
 from ray_jobs.training.rendezvous import Rendezvous
 from ray_jobs.training.reports import relayed
@@ -63,7 +63,11 @@ def fit(
                 _trainer(assignment, team, reports, datasets).fit()
             except TrainingFailedError as error:
                 causes = getattr(error, "worker_failures", {}).values()
-                if not isinstance(getattr(error, "controller_failure", None), _NO_ROOM):
+                controller_failure = getattr(error, "controller_failure", None)
+                for cause in (*causes, controller_failure):
+                    if problem := storage_failure(getattr(cause, "_base_exc", cause)):
+                        raise problem from None
+                if not isinstance(controller_failure, _NO_ROOM):
                     failures = failures + 1 if workspace.progress() == before else 1
                     ran = time.monotonic()
                 has_waited = time.monotonic() - ran > compute.wait_seconds

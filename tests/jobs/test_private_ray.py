@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -64,6 +65,11 @@ class Watched:
         assert [address for address in addresses if not address.is_loopback] == []
         assert not (self.home / ".ray").exists()
 
+    def assert_stops_quietly(self, send, number):
+        send(self.process.pid, number)
+        self.assert_ends_cleanly(128 + number)
+        assert not re.search("Traceback|SIGTERM|PC: ", self.log.read_text())
+
 
 def start_training(folder, encoder, *options):
     data = tiny.write(folder / "data.parquet", tiny.labelled("relations", 20))
@@ -71,14 +77,13 @@ def start_training(folder, encoder, *options):
     return Watched(folder, "train", "relations", *paths, *options)
 
 
-def test_ctrl_c_in_training_keeps_the_best_checkpoint_and_no_model(tmp_path, encoder):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_in_training_keeps_the_best_checkpoint_and_no_model(tmp_path, encoder, number):
     endless = ["--set", "training.epochs=9999", "--set", "training.patience=9999"]
     run = start_training(tmp_path, encoder, "--workers", 2, *endless)
     run.until(lambda: "epoch 3:" in run.log.read_text())
-    os.killpg(run.process.pid, signal.SIGINT)
-    run.assert_ends_cleanly(130)
+    run.assert_stops_quietly(os.killpg, number)
     assert not (tmp_path / "model").exists()
-    assert "Traceback" not in run.log.read_text()
     kept = run.log.read_text().split("is kept in ")[1].splitlines()[0]
     assert ecre_models.load(kept).task.name == "relations"
 
@@ -96,11 +101,11 @@ def test_extraction_is_interrupted_then_killed_then_finished(tmp_path, emotion_m
     def committed():
         return len(list(output.glob("pairs/*.parquet")))
 
-    run = Watched(tmp_path, *command, "--set", "unit_rows=2")
-    run.until(committed)
-    os.killpg(run.process.pid, signal.SIGINT)
-    run.assert_ends_cleanly(130)
-    assert "Traceback" not in run.log.read_text()
+    for send, number in [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)]:
+        run, before = Watched(tmp_path, *command, "--set", "unit_rows=2"), committed()
+        run.until(lambda before=before: committed() > before)
+        run.assert_stops_quietly(send, number)
+        assert not list(output.glob("_ledger/lease-*"))
 
     run, before = Watched(tmp_path, *command, "--set", "unit_rows=3"), committed()
     run.until(lambda: committed() > before)

@@ -1,17 +1,18 @@
 """The storage gateway and extraction, on a real S3 server."""
 
-import http.client
 import os
 import shutil
-import threading
+import signal
+import time
 from collections import Counter
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import fsspec
 import pytest
 
+from ray_jobs import lease, s3, signals
+from ray_jobs.errors import RunFailed, StorageFailed
 from ray_jobs.storage import Changed, Location, in_parallel
 from tests import tiny
+from tests.jobs.proxy import Proxy
 from tests.jobs.tables import assert_exact
 
 
@@ -22,10 +23,27 @@ def aws(monkeypatch):
     def change(**variables):
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
-        fsspec.get_filesystem_class("s3").clear_instance_cache()
+        s3.RetryingS3FileSystem.clear_instance_cache()
 
     yield change
     change()
+
+
+@pytest.fixture
+def proxy(s3_server, bucket, aws, monkeypatch):
+    """Locations that are parsed from now on go through it, and wait less between attempts."""
+    monkeypatch.setattr(s3, "FIRST_WAIT_SECONDS", 0.005)
+    monkeypatch.setattr(s3, "LONGEST_WAIT_SECONDS", 0.02)
+    with Proxy(s3_server) as proxy:
+        aws(AWS_ENDPOINT_URL=proxy.url)
+        yield proxy
+        proxy.shutdown()
+
+
+@pytest.fixture
+def flaky(bucket, proxy):
+    """The same bucket, behind the proxy."""
+    return Location.parse(str(bucket))
 
 
 def test_only_one_writer_creates_a_file(bucket, tmp_path):
@@ -73,43 +91,107 @@ def test_odd_keys_and_a_changed_file(bucket, extract, corpus, emotion_model, tmp
         corpus.put("日=a b%20[1]/c+d", tiny.corpus(2, seed=9))
 
 
-def test_throttling_is_outlasted(bucket, s3_server, aws, extract, corpus, output, emotion_model):
-    """The first two requests of each kind get SlowDown, even if they took effect."""
+@pytest.mark.parametrize("how", ["throttle_after_it_took_effect", "hang_up_after_it_took_effect"])
+def test_a_run_outlasts_failures_of_every_kind_of_request(
+    bucket, proxy, extract, corpus, output, emotion_model, how
+):
     seen = Counter()
 
-    class Throttle(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-
-        def forward(self):
-            server = http.client.HTTPConnection(s3_server.removeprefix("http://"))
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            server.request(self.command, self.path, body, dict(self.headers))
-            answer = server.getresponse()
-            status, headers, content = answer.status, dict(answer.getheaders()), answer.read()
-            kind = self.command, "If-None-Match" in self.headers, "list-type" in self.path
-            seen[kind] += 1
-            if seen[kind] <= 2:
-                status, headers, content = 503, {}, b"<Error><Code>SlowDown</Code></Error>"
-            headers.pop("Transfer-Encoding", None)
-            self.send_response_only(status)
-            for header in ({"Content-Length": len(content)} | headers).items():
-                self.send_header(*header)
-            self.end_headers()
-            self.wfile.write(b"" if self.command == "HEAD" else content)
-
-        do_GET = do_HEAD = do_PUT = do_DELETE = forward  # noqa: N815
+    def fail_the_first_few(request):
+        kind = request.command, "If-None-Match" in request.headers, "list-type" in request.path
+        seen[kind] += 1
+        return how if seen[kind] <= 3 else None
 
     tiny.copy(corpus.folder, bucket / "in")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Throttle) as proxy:
-        threading.Thread(target=proxy.serve_forever, daemon=True).start()
-        aws(AWS_ENDPOINT_URL=f"http://127.0.0.1:{proxy.server_port}")
-        result = extract(source=bucket / "in", target=bucket / "out")
-        proxy.shutdown()
-    aws(AWS_ENDPOINT_URL=s3_server)
+    proxy.fault = fail_the_first_few
+    result = extract(source=bucket / "in", target=bucket / "out")
     assert result.code == 0, result.err
-    assert (len(seen), min(seen.values()) > 2) == (6, True)
+    assert (len(seen), min(seen.values()) > 3) == (6, True)
     tiny.copy(bucket / "out", output)
     assert_exact(output, corpus.files, [emotion_model])
+
+
+@pytest.mark.parametrize("how", ["hang_up", "internal_error", "bad_gateway"])
+def test_every_operation_outlasts_far_more_failures_than_botocore_would(flaky, proxy, how):
+    def outlasted(operation):
+        proxy.fail_times(12, how, lambda request: True)
+        return operation()
+
+    file, moved = flaky / "a", flaky / "b"
+    outlasted(lambda: file.write(b"words", exclusive=True))
+    outlasted(lambda: file.move_to(moved))
+    assert outlasted(moved.read) == b"words"
+    assert outlasted(flaky.files) == {"b": outlasted(moved.version)}
+    with moved.open() as stream:
+        assert outlasted(stream.read) == b"words"
+    outlasted(moved.delete)
+    assert (flaky.files(), len(proxy.failed)) == ({}, 7 * 12)
+
+
+def test_a_conflict_on_a_conditional_write_is_retried(flaky, proxy):
+    proxy.fail_times(3, "conflict", lambda request: "If-None-Match" in request.headers)
+    (flaky / "a").write(b"first", exclusive=True)
+    assert ((flaky / "a").read(), len(proxy.failed)) == (b"first", 3)
+
+
+def test_a_connection_that_drops_in_a_large_read_is_made_again(bucket, flaky, proxy):
+    content = os.urandom(1 << 20) * 51
+    (bucket / "large").write(content)
+    proxy.fail_times(2, "hang_up_in_mid_body", lambda request: request.command == "GET")
+    is_whole = (flaky / "large").read() == content
+    assert (is_whole, len(proxy.failed)) == (True, 2)
+
+
+def test_an_error_that_will_not_pass_is_not_retried(flaky, proxy):
+    proxy.fault = lambda request: "deny"
+    with pytest.raises(OSError, match=f"{flaky}/a: AccessDenied"):
+        (flaky / "a").write(b"")
+    proxy.fault = lambda request: "storage_full"
+    with pytest.raises(StorageFailed, match=f"the disk that holds {flaky} is full"):
+        (flaky / "a").write(b"")
+    assert proxy.failed == ["deny", "storage_full"]
+
+
+def test_an_endless_outage_is_waited_out_once(flaky, proxy, monkeypatch):
+    monkeypatch.setattr(s3, "PATIENCE_SECONDS", 2)
+    proxy.fault = lambda request: "internal_error"
+    for _ in ("the request that waits", "the next"):
+        proxy.failed.clear()
+        with pytest.raises(StorageFailed, match=r"does not answer.*InternalError"):
+            flaky.files()
+    assert len(proxy.failed) == 1
+
+
+def test_ctrl_c_ends_the_retries_of_every_thread(flaky, proxy):
+    proxy.fault = lambda request: "internal_error"
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with signals.interruptible():
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        with pytest.raises(StorageFailed):
+            in_parallel(Location.files, [flaky])
+    assert len(proxy.failed) == 1
+
+
+def test_a_lease_survives_an_outage_that_is_longer_than_its_life(flaky, proxy, monkeypatch):
+    monkeypatch.setattr(lease, "BEAT_SECONDS", 0.5)
+    monkeypatch.setattr(lease, "DEAD_AFTER_SECONDS", 1.5)
+    end = []
+
+    def fail_from_the_first_look_on(request):
+        """The holder is the last to get through again."""
+        if not end and request.command == "GET":
+            end.append(time.monotonic() + 2)
+            return None
+        is_down = end and time.monotonic() < end[0] + (0.3 if request.command == "PUT" else 0)
+        return "hang_up" if is_down else None
+
+    with lease.held(flaky / "lease"):
+        proxy.fault = fail_from_the_first_look_on
+        with pytest.raises(RunFailed, match="another run"):
+            lease.check_free(flaky / "lease", flaky)
+    assert proxy.failed
+    assert flaky.files() == {}
 
 
 @pytest.mark.skipif(not shutil.which("minio"), reason="moto takes any keys")
@@ -121,12 +203,17 @@ def test_wrong_keys_are_named_and_not_shown(s3_server, aws, extract, name):
     assert "hush" not in result.err
 
 
-def test_a_missing_bucket_or_server_is_named(s3_server, aws, extract):
+def test_a_missing_bucket_or_server_is_named(s3_server, aws, extract, monkeypatch):
+    monkeypatch.setattr(s3, "PATIENCE_SECONDS", 2)
+    monkeypatch.setattr(s3, "LONGEST_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(s3, "WARN_AFTER_SECONDS", 0)
     result = extract(target="s3://missing/out")
     assert (result.code, "there is no bucket s3://missing" in result.err) == (2, True)
     aws(AWS_ENDPOINT_URL=f"http://127.0.0.1:{tiny.free_port()}")
     result = extract(target="s3://missing/out")
-    assert (result.code, "does not answer" in result.err) == (1, True)
+    warning, error = result.err.splitlines()
+    assert warning.startswith("Retrying for up to 2 s")
+    assert (result.code, "does not answer" in error) == (1, True)
 
 
 @pytest.mark.parametrize("url", ["s3://key:hush/+@bucket/in", "s3://b/in?X-Amz-Signature=hush"])

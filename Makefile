@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 MINIO := .venv/minio/bin/minio
 
-.PHONY: demo test lint install browser
+.PHONY: demo gpu-check test lint install browser
 
 demo: install
 	$(BIN)/ecre demo
+
+gpu-check: install
+	$(BIN)/python -m benchmarks.gpu_check
 
 # Two processes share the cores, so torch's threads must not spin while they wait.
 test: install $(MINIO) browser lint

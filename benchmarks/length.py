@@ -18,15 +18,14 @@ from ray_jobs.storage import Location, open_model
 def measure(folder: str, text: str) -> None:
     model = ecre_models.load(folder)
     model.extract([text[:100]])
-    prompts = []
-    model.network.register_forward_pre_hook(lambda _, inputs: prompts.extend(inputs[0]))
+    model.infer.tokens.clear()
     started = time.perf_counter()
     model.extract([text])
     seconds = time.perf_counter() - started
-    tokens = sum(len(prompt.token_ids) for prompt in prompts)
-    pairs = sum(len(getattr(prompt, "pairs", ())) for prompt in prompts)
+    tokens = model.infer.tokens.total()
+    ratio = tokens / len(model.task.tokenizer.ids(text))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-    print(f"{len(text):11}{seconds:9.2f}{peak:10}{tokens:13}{pairs or '':>14}", flush=True)
+    print(f"{len(text):11}{seconds:9.2f}{peak:10}{tokens:13}{ratio:22.2f}", flush=True)
 
 
 def main(folder: str, data: str) -> None:
@@ -34,7 +33,7 @@ def main(folder: str, data: str) -> None:
     documents = Labelled.read(Location.parse(data), task).documents
     texts = ["，".join(d.clauses) + "。" if d.clauses else d.content + "\n" for d in documents]
     usual = sum(map(len, texts)) // len(texts)
-    print(" characters  seconds  peak MiB  tokens read  pairs judged", flush=True)
+    print(" characters  seconds  peak MiB  tokens read  for each of the text", flush=True)
     for times in (1, 10, 100):
         arguments = folder, "".join(texts)[: usual * times]
         process = multiprocessing.get_context("spawn").Process(target=measure, args=arguments)

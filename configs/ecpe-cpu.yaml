@@ -1,11 +1,12 @@
-# Emotion-cause pairs on ECPE, cut down to about an hour on one CPU core. The paper's rates are
-# for 20 epochs, so they are replaced too: under this file the recipes differ only in method.
+# Emotion-cause pairs on ECPE with four layers, in under half an hour on two CPU cores. The paper's
+# rates are for 20 epochs, so they are replaced too: under this file the recipes differ only in method.
 encoder:
   name: google-bert/bert-base-chinese
   layers: 4
   attention_dropout: 0
 training:
-  epochs: 1.5
+  epochs: 3
   batch_size: 4
+  frozen_layers: 1
   learning_rate: null
-  head_learning_rate: 1.0e-3
+  head_learning_rate: 5.0e-4

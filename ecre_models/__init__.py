@@ -21,7 +21,7 @@ def load(model: str | PathLike[str]) -> Extractor:
     """
     from ecre_models.checkpoint import Checkpoint
     from ecre_models.extractor import Extractor
-    from ecre_models.hardware import Hardware
+    from ecre_models.nn.hardware import Hardware
     from ecre_models.sources import reader
 
     name = model if isinstance(model, str) else os.path.abspath(model)

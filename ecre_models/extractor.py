@@ -1,39 +1,35 @@
 """A task and its network, ready to run."""
 
-import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate
 from math import isnan
 from typing import Any, Self
 
 import safetensors.torch
-import torch
 from transformers.initialization import no_init_weights
 
 from ecre_models.checkpoint import ENCODER_CONFIG, TOKENIZER, WEIGHTS, Checkpoint, seal
-from ecre_models.encoder import Encoder
 from ecre_models.errors import Excluded
-from ecre_models.families import stored_config
-from ecre_models.hardware import Hardware, is_out_of_memory
-from ecre_models.network import Network
-from ecre_models.packing import Prompt, pack
+from ecre_models.nn.encoder import Encoder
+from ecre_models.nn.families import stored_config
+from ecre_models.nn.hardware import Hardware
+from ecre_models.nn.inference import Inference
+from ecre_models.nn.network import Network
 from ecre_models.records import Document
 from ecre_models.results import Result, Results
-from ecre_models.task import Answer, AnyTask, Finding
+from ecre_models.task import AnyTask, Finding
 
 
 class Extractor:
+    """A model that is ready to run: a task, and its network on some hardware."""
+
     def __init__(self, task: AnyTask, network: Network, hardware: Hardware) -> None:
         self.task = task
         self.network = network.to(hardware.device)
         self.hardware = hardware
         network.encoder.compute_dtype = hardware.dtype
-        self.batch_tokens = hardware.batch_tokens
-        self.tokens: Counter[str] = Counter()
-        self.seconds: dict[str, float] = defaultdict(float)
-        """What each turn has read and taken so far."""
+        self.infer = Inference(network, hardware)
 
     @classmethod
     def load(cls, checkpoint: Checkpoint, hardware: Hardware, *, trainable: bool = False) -> Self:
@@ -44,12 +40,12 @@ class Extractor:
         network.load_state_dict(safetensors.torch.load(checkpoint.file(WEIGHTS)), assign=True)
         extractor = cls(task, network.train(trainable), hardware)
         if not trainable:
-            network.encoder.freeze(hardware)
+            network.encoder.optimize_for_inference(hardware)
         return extractor
 
     def files(self) -> dict[str, bytes]:
         """The model's folder, with the manifest last."""
-        if self.network.encoder.is_frozen:
+        if self.network.encoder.is_optimized:
             raise ValueError(
                 "a model that is loaded for inference cannot be saved; copy its folder"
             )
@@ -94,36 +90,6 @@ class Extractor:
             own = task.threshold_for(task.kind_of(one))
             groups[own if threshold is None else threshold].append(one)
         return groups
-
-    @torch.inference_mode()
-    def infer(self, prompts: Sequence[Prompt]) -> list[Answer]:
-        """Each prompt's probabilities, computed in packed batches."""
-        if not prompts:
-            return []
-        started, read = time.perf_counter(), self.network.encoder.tokens_read
-        batches, logits = self._logits(prompts)
-        logits = logits.cpu()  # The one place where the host waits for a GPU.
-        if not logits.isfinite().all():
-            raise FloatingPointError(f"the network overflowed on {self.hardware}; try fp32")
-        flat, order = logits.sigmoid().double().numpy(), [i for batch in batches for i in batch]
-        ends = accumulate(prompts[i].outputs for i in order)
-        answers = {
-            i: flat[end - prompts[i].outputs : end] for i, end in zip(order, ends, strict=True)
-        }
-        self.tokens[prompts[0].turn] += self.network.encoder.tokens_read - read
-        self.seconds[prompts[0].turn] += time.perf_counter() - started
-        return [answers[i] for i in range(len(prompts))]
-
-    def _logits(self, prompts: Sequence[Prompt]) -> tuple[list[list[int]], torch.Tensor]:
-        """Running out of memory halves the batches, for later calls too."""
-        while True:
-            batches = pack(prompts, self.batch_tokens)
-            try:
-                return batches, torch.cat([self.network([prompts[i] for i in b]) for b in batches])
-            except (MemoryError, RuntimeError) as error:
-                if not is_out_of_memory(error) or len(batches) == len(prompts):
-                    raise
-                self.batch_tokens //= 2
 
 
 def _document(text: str | Mapping[str, Any] | Document) -> Document:

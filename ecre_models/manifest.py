@@ -4,7 +4,7 @@ from typing import Any
 
 from ecre_models.settings import Settings
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 class Manifest(Settings):

@@ -39,6 +39,9 @@ class TrainingSettings(Settings):
     head_learning_rate: PositiveFloat | None = 1e-3
     """For the layers that are not pretrained. If null, `learning_rate`."""
 
+    frozen_layers: NonNegativeInt | None = None
+    """Keep the encoder's embeddings, and this many of its lowest layers, as they are."""
+
     weight_decay: Share = 0.01
     warmup: Share = 0.1
     patience: PositiveInt = 4

@@ -8,16 +8,14 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
-
-import numpy as np
-from numpy.typing import NDArray
 
 from ecre_models.errors import Excluded, InputError, Skipped
 from ecre_models.links import Arrow, End, Exchange, Link
 from ecre_models.manifest import Manifest
 from ecre_models.metrics import Average, Figure, Score
-from ecre_models.packing import Prompt
+from ecre_models.nn.inputs import Infer, ModelInput
 from ecre_models.records import Document, Record
 from ecre_models.settings import Settings
 from ecre_models.text.languages import foreign_script
@@ -25,17 +23,11 @@ from ecre_models.text.segments import turns_of
 from ecre_models.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    from ecre_models.encoder import Encoder
-    from ecre_models.network import Network
+    from ecre_models.nn.encoder import Encoder
+    from ecre_models.nn.network import Network
 
 RESULTS_VERSION = 4
 """Raised by any release in which a stored model gives other results for the same text."""
-
-Answer = NDArray[np.float64]
-"""The probability of each of a prompt's outputs."""
-
-Infer = Callable[[Sequence[Prompt]], list[Answer]]
-"""Runs the network."""
 
 
 class Finding(Record):
@@ -59,8 +51,24 @@ UNKNOWN = math.nan
 
 
 class Example(NamedTuple):
-    prompt: Prompt
+    """A model input, with a target for each of its outputs."""
+
+    input: ModelInput
     targets: Sequence[float]
+
+
+class TrainingDocument(NamedTuple):
+    """One labelled document, as training takes it."""
+
+    examples: list[Example]
+    """These are the same in every epoch."""
+
+    draw_negatives: Callable[[Random], list[Example]] | None = None
+    """This draws further examples at random, and is called again in each epoch."""
+
+    def draw(self, rng: Random) -> list[Example]:
+        """Return the document's examples for one step."""
+        return self.examples + (self.draw_negatives(rng) if self.draw_negatives else [])
 
 
 M = TypeVar("M", bound=Settings)
@@ -164,6 +172,10 @@ class Task(ABC, Generic[M, P, F]):
     @abstractmethod
     def examples(self, document: Document) -> list[Example]:
         """What a labelled document teaches. Raises `Rejected` if its labels do not fit it."""
+
+    def training_document(self, document: Document) -> TrainingDocument:
+        """Return a labelled document's examples, and its negatives if the task draws any."""
+        return TrainingDocument(self.examples(document))
 
     @classmethod
     def poses(cls, method: M) -> Mapping[str, Callable[[Document], Document]]:

@@ -11,7 +11,7 @@ from pydantic import PositiveInt, model_validator
 from ecre_models.settings import Precision, Settings
 
 if TYPE_CHECKING:
-    from ecre_models.hardware import Hardware
+    from ecre_models.nn.hardware import Hardware
 
 _KERNEL_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
 """On a CPU, torch keeps a kernel for each of 1,024 shapes, and packed batches seldom repeat one."""
@@ -54,7 +54,7 @@ class Compute(Settings):
         """Set this process up to run a network."""
         import torch
 
-        from ecre_models.hardware import Hardware
+        from ecre_models.nn.hardware import Hardware
 
         for name in _KERNEL_CACHES:
             os.environ.setdefault(name, "64")

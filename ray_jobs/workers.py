@@ -18,7 +18,7 @@ from ray_jobs.compute import Compute
 from ray_jobs.errors import RunFailed
 
 if TYPE_CHECKING:
-    from ecre_models.hardware import Hardware
+    from ecre_models.nn.hardware import Hardware
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ class Workers:
 
 
 def this_machine() -> Machine:
-    """Counts only the GPUs that the installed torch can use."""
+    """Return this machine's CPUs, and the GPUs that the installed torch sees."""
     cpus = max(1, int(get_num_cpus()))
     if version("torch").endswith("+cpu"):  # Importing it takes seconds.
         return Machine(cpus, 0)
@@ -92,6 +92,10 @@ def choose(compute: Compute, machines: Sequence[Machine], most_threads: int) -> 
 def check_fits_here(compute: Compute) -> None:
     machine = this_machine()
     workers = choose(compute, [machine], most_threads=1)
+    if workers.on_gpu and machine.gpus:
+        from ecre_models.nn.hardware import check_gpu
+
+        check_gpu()
     if workers.fitting([machine]) < workers.count:
         cure = "--device cpu" if workers.on_gpu and not machine.gpus else "fewer workers or threads"
         raise InputError(

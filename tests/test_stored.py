@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 
 from ecre_models.extractor import Extractor
-from ecre_models.hardware import Hardware
+from ecre_models.nn.hardware import Hardware
 from ray_jobs import parquet
 from ray_jobs.extraction.forgotten import Forgotten
 from ray_jobs.extraction.kept import extended

@@ -3,19 +3,18 @@
 import json
 import random
 import socket
-import string
 import time
-from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
-from transformers import BertConfig, BertModel, BertTokenizer
 
-from ecre_models.pretrained import untrained
+from benchmarks.gpu_check import toy
+from ecre_models.emotion_cause.read_once.collate import TURNS
 from ecre_models.records import Document
 from ecre_models.registry import TASKS
+from ecre_models.training.pretrained import untrained
 from ray_jobs.config import user_layers
 from ray_jobs.storage import Location
 from ray_jobs.training.settings import train_settings
@@ -73,30 +72,7 @@ def snapshot(folder):
 
 def save_encoder(folder):
     words = " ".join([*FILLERS, *FEELINGS, *REASONS, *GREETINGS, "guest host"]).split()
-    words += ["is", "an", "emotion", "cause", "clause", "corresponding", "to"]
-    letters = string.ascii_lowercase + string.digits
-    vocabulary = dict.fromkeys(
-        [
-            *("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"),
-            *words,
-            *letters,
-            *(f"##{letter}" for letter in letters),
-            *string.punctuation,
-        ]
-    )
-    BertTokenizer(vocab={token: n for n, token in enumerate(vocabulary)}).save_pretrained(folder)
-    torch.manual_seed(0)
-    config = BertConfig(
-        vocab_size=len(vocabulary),
-        hidden_size=32,
-        num_hidden_layers=2,
-        num_attention_heads=2,
-        intermediate_size=64,
-        max_position_embeddings=128,
-        initializer_range=0.2,
-    )
-    BertModel(config).save_pretrained(folder)
-    return folder
+    return toy.save_encoder(folder, [*words, *toy.QUERY_WORDS])
 
 
 def untrained_model(task, encoder, *assignments, recipe="default", rows=None, seed=0):
@@ -108,14 +84,22 @@ def untrained_model(task, encoder, *assignments, recipe="default", rows=None, se
     return model
 
 
+def logits_of(network, inputs):
+    return network(network.collator.collate(inputs))
+
+
+def loss_of(network, examples):
+    logits = logits_of(network, [example.input for example in examples])
+    return network.loss(logits, network.collator.targets(examples))
+
+
 def teach(model, batches, rate=3e-3):
     """With no Ray. Each batch is a list of labelled rows."""
-    optimizer = torch.optim.Adam(model.network.parameters(), rate)
+    optimizer, rng = torch.optim.Adam(model.network.parameters(), rate), random.Random(0)
     for rows in batches:
-        examples = [e for row in rows for e in model.task.examples(Document.from_row(row))]
-        prompts, targets = zip(*examples, strict=True)
+        documents = [model.task.training_document(Document.from_row(row)) for row in rows]
         optimizer.zero_grad()
-        model.network.loss(model.network(prompts), list(chain(*targets))).backward()
+        loss_of(model.network, [e for document in documents for e in document.draw(rng)]).backward()
         optimizer.step()
     return model
 
@@ -126,12 +110,15 @@ def talkative(task, encoder, recipe="default", seed=0):
     network = model.network
     classifier = network.classifier if task == "emotion-cause" else network.gate.classifier
     documents = [Document.from_row(row) for row in labelled(task, 20)]
-    prompts = [e.prompt for document in documents for e in model.task.examples(document)]
+    inputs = [e.input for document in documents for e in model.task.examples(document)]
+    if getattr(model.task.method, "read_once", False):
+        spread_each_turn(network, inputs)
+        return model
     logits = []
     hook = classifier.register_forward_hook(lambda *call: logits.append(call[-1].flatten()))
     with torch.no_grad():
-        for prompt in prompts:
-            network([prompt])
+        for one in inputs:
+            logits_of(network, [one])
         answers = torch.cat(logits) - classifier.bias.mean()
         classifier.weight *= 4 / answers.std()
         classifier.bias[:] = -4 * answers.median() / answers.std()
@@ -139,6 +126,16 @@ def talkative(task, encoder, recipe="default", seed=0):
             network.screen.bias[:] = 4
     hook.remove()
     return model
+
+
+@torch.no_grad()
+def spread_each_turn(network, inputs):
+    for row, turn in enumerate(TURNS):
+        own = [one for one in inputs if one.turn == turn]
+        logits = torch.cat([logits_of(network, [one])[: one.clause_count] for one in own])
+        logits -= network.classifier.bias[row]
+        network.classifier.weight[row] *= 4 / logits.std()
+        network.classifier.bias[row] = -4 * logits.median() / logits.std()
 
 
 def save(model, folder):

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.speed import report
 from benchmarks.speed.measuring import WAYS, measure, usual_ways
 from benchmarks.speed.ways import Case
-from ecre_models.hardware import Hardware
+from ecre_models.nn.hardware import Hardware
 from ray_jobs.inputs.labelled import Labelled
 from ray_jobs.storage import Location, open_model
 

@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 from benchmarks.speed.ways import Case, Sample, Way
-from ecre_models import kernels
-from ecre_models.hardware import Hardware
+from ecre_models.nn import kernels
+from ecre_models.nn.hardware import Hardware
 
 
 class Ceiling(Way):
@@ -18,7 +18,7 @@ class Ceiling(Way):
         extractor = case.load(hardware)
         config, lengths = extractor.network.encoder.config, []
         extractor.network.encoder.register_forward_pre_hook(
-            lambda _, inputs: lengths.extend(len(prompt.token_ids) for prompt in inputs[0])
+            lambda _, inputs: lengths.extend(inputs[0].boundaries.offsets.diff().tolist())
         )
         extractor.extract(case.documents)
         self._documents, self._tokens = len(case.documents), sum(lengths)

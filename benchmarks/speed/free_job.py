@@ -9,10 +9,10 @@ from torch import Tensor
 from benchmarks.speed.job import Job
 from benchmarks.speed.ways import Case, Sample
 from ecre_models.checkpoint import ENCODER_CONFIG, Checkpoint
-from ecre_models.encoder import Encoder
 from ecre_models.extractor import Extractor
-from ecre_models.families import stored_config
-from ecre_models.hardware import Hardware
+from ecre_models.nn.encoder import Encoder
+from ecre_models.nn.families import stored_config
+from ecre_models.nn.hardware import Hardware
 from ecre_models.records import Document
 from ecre_models.relations.scenes.heads import Pairs, PairVectors, rows_of
 from ray_jobs.cli import main
@@ -81,8 +81,8 @@ def _free_model(checkpoint: Checkpoint, documents: list[Document]) -> Extractor:
     for step in range(200):
         some = random.Random(step).sample(examples, min(len(examples), 32))
         optimizer.zero_grad()
-        targets = [target for example in some for target in example.targets]
-        network.loss(network([example.prompt for example in some]), targets).backward()
+        batch = network.collator.collate([example.input for example in some])
+        network.loss(network(batch), network.collator.targets(some)).backward()
         optimizer.step()
     return Extractor(task, network, Hardware.choose("cpu"))
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from transformers import BertModel
 
 from benchmarks.speed.ways import Case, InProcess, padded
-from ecre_models.hardware import Hardware
+from ecre_models.nn.hardware import Hardware
 
 _INPUTS = ["embeddings", "types", "mask"]
 

@@ -1,4 +1,4 @@
-"""The ways to run one model. All use ecre's prompts, cascade and heads, and its weights."""
+"""The ways to run one model. All use ecre's inputs, cascade and heads, and its weights."""
 
 import time
 from abc import ABC, abstractmethod
@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
+import torch
 from torch import Tensor
 
-from ecre_models.encoder import Encoder
 from ecre_models.extractor import Extractor
-from ecre_models.hardware import Hardware
+from ecre_models.nn.batches import TokenBatch
+from ecre_models.nn.encoder import Encoder
+from ecre_models.nn.hardware import Hardware
 from ecre_models.records import Document
 from ecre_models.relations.candidates import candidates
 from ecre_models.task import Finding
@@ -69,7 +70,7 @@ class InProcess(Way):
         return [result.findings for result in self.extractor.extract(documents)]
 
     def sample(self) -> Sample:
-        self.extractor.tokens.clear()
+        self.extractor.infer.tokens.clear()
         started = time.perf_counter()
         found = self.run(self._documents)
         seconds = time.perf_counter() - started
@@ -78,7 +79,7 @@ class InProcess(Way):
             for n, own in enumerate(found)
             for finding in own
         }
-        tokens = self.extractor.tokens.total()
+        tokens = self.extractor.infer.tokens.total()
         return Sample(seconds, len(self._documents), tokens, findings, peak_mib())
 
 
@@ -97,13 +98,12 @@ class Found(Ecre):
 class PaddedEncoder(Encoder):
     """transformers with its own attention, on a batch that is padded to its longest sequence."""
 
-    def layers(
-        self, embeddings: Tensor, types: Tensor, positions: Tensor, lengths: list[int]
-    ) -> Tensor:
-        real = np.arange(max(lengths)) < np.array(lengths)[:, None]
-        tokens = self.tensor(real.cumsum().reshape(real.shape) - 1)
-        vectors = self.padded(embeddings[tokens], types[tokens], self.tensor(real))
-        return vectors.flatten(0, 1)[self.tensor(np.flatnonzero(real))]
+    def run_layers(self, embeddings: Tensor, tokens: TokenBatch) -> Tensor:
+        offsets, is_token, cells = tokens.boundaries
+        rows = offsets[:-1, None] + torch.arange(is_token.shape[1], device=offsets.device)
+        rows = rows * is_token
+        vectors = self.padded(embeddings[rows], tokens.types[rows], is_token.long())
+        return vectors.flatten(0, 1)[cells]
 
     def padded(self, embeddings: Tensor, types: Tensor, mask: Tensor) -> Tensor:
         return self.model(inputs_embeds=embeddings, token_type_ids=types, attention_mask=mask)[0]
@@ -122,12 +122,12 @@ class Peer(InProcess):
 
     def __init__(self, case: Case) -> None:
         super().__init__(case, padded(case, Hardware.choose()))
-        seconds, usual = {}, self.extractor.batch_tokens
+        seconds, usual = {}, self.extractor.infer.batch_tokens
         on_cpu = self.extractor.hardware.device.type == "cpu"
         for budget in [usual // 4, usual // 2, usual] if on_cpu else [usual >> n for n in range(5)]:
-            self.extractor.batch_tokens = budget
+            self.extractor.infer.batch_tokens = budget
             seconds[budget] = self.sample().seconds
-        self.extractor.batch_tokens = min(seconds, key=seconds.__getitem__)
+        self.extractor.infer.batch_tokens = min(seconds, key=seconds.__getitem__)
 
 
 class Authors(InProcess):

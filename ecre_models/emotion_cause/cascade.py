@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ecre_models.emotion_cause.queries import Question
+from ecre_models.emotion_cause.architecture import Question
 
 YES = 0.5
 

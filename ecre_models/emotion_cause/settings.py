@@ -18,6 +18,12 @@ ASKS: dict[Variant, tuple[Kind, ...]] = {
 
 
 class Method(Settings):
+    """The `method` settings of the emotion-cause task."""
+
+    read_once: bool = False
+    """Encode a document once, and run the turns on its clause vectors. Otherwise the encoder reads
+    each query with the document. If null, it is true unless `variant` or `queries` is set."""
+
     variant: Variant = "MM-R"
     queries: Queries | None = None
 
@@ -39,9 +45,26 @@ class Method(Settings):
 
     unread_marks: str | None = ""
     """Punctuation that the network does not see. If null, the quotes and brackets that the
-    training data has next to none of."""
+    training data has next to none of, and with `read_once` also such marks that end a clause."""
 
     splitter: Splitter = Splitter()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_architecture(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("read_once", False) is None:
+            needs_queries = "variant" in values or values.get("queries") is not None
+            return values | {"read_once": not needs_queries}
+        return values
+
+    @model_validator(mode="after")
+    def _fits_the_architecture(self) -> Self:
+        if self.read_once and (self.variant != "MM-R" or self.queries):
+            raise ValueError(
+                "a model with `read_once` has no queries and no variants; leave out `queries` and "
+                "`variant`, or train a new model with `read_once` set to false"
+            )
+        return self
 
     @model_validator(mode="after")
     def _has_the_turns(self) -> Self:
@@ -56,6 +79,7 @@ class Method(Settings):
 RECIPES: dict[str, dict[str, Any]] = {
     "default": {
         "method": {
+            "read_once": None,
             "threshold": None,
             "marked_distance": 4,
             "negatives": True,

@@ -9,17 +9,18 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ecre_models.errors import Rejected, Skipped
+from ecre_models.nn.inputs import Infer
 from ecre_models.records import Document, EntityPair, Span
 from ecre_models.relations.candidates import check_entity_count, check_pair_count
 from ecre_models.relations.reader import Place, Reader, Verdict
-from ecre_models.task import Example, Infer
+from ecre_models.task import Example
 from ecre_models.text.clauses import sentence_spans
 from ecre_models.text.mentions import MentionFinder
 from ecre_models.text.segments import Segment, given_clauses, turns_of
 
 if TYPE_CHECKING:
-    from ecre_models.encoder import Encoder
-    from ecre_models.network import Network
+    from ecre_models.nn.encoder import Encoder
+    from ecre_models.nn.network import Network
 
 E = TypeVar("E", bound=EntityPair)
 _APART = "some `entity_pairs` were not judged, as no sentence holds both their arguments"

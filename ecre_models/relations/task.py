@@ -13,6 +13,7 @@ from ecre_models.errors import InputError
 from ecre_models.links import Arrow, End, Exchange, Link
 from ecre_models.manifest import Manifest
 from ecre_models.metrics import Figure, Score
+from ecre_models.nn.inputs import Infer
 from ecre_models.records import Document
 from ecre_models.relations.arrows import relations_from
 from ecre_models.relations.brs.reader import SequenceReader
@@ -30,12 +31,12 @@ from ecre_models.relations.reader import Reader, Verdict
 from ecre_models.relations.scenes.reader import SceneReader
 from ecre_models.relations.sentences import SentenceReader
 from ecre_models.relations.settings import RECIPES, Method
-from ecre_models.task import Example, Infer, Task
+from ecre_models.task import Example, Task
 from ecre_models.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    from ecre_models.encoder import Encoder
-    from ecre_models.network import Network
+    from ecre_models.nn.encoder import Encoder
+    from ecre_models.nn.network import Network
 
 
 class Relations(Task[Method, Any, Relation]):

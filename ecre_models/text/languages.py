@@ -60,10 +60,14 @@ def sample_of(documents: Sequence[Document]) -> list[str]:
     return [document.content for document in documents[:: 1 + len(documents) // 2000]]
 
 
-def unused_marks(documents: Sequence[Document]) -> str:
-    """The punctuation found inside clauses that under one document in a hundred has."""
+def unused_marks(documents: Sequence[Document], endings: str = "") -> str:
+    """Return the quotes, brackets and `endings` that under one document in a hundred has."""
     texts = sample_of(documents)
-    return "".join(m for m in _INNER_MARKS if 100 * sum(m in text for text in texts) < len(texts))
+    if endings:  # These stand between a row's `clauses`, so only its `text` has them.
+        texts = sample_of([Document(text=one.text) if one.text else one for one in documents])
+    return "".join(
+        m for m in _INNER_MARKS + endings if 100 * sum(m in text for text in texts) < len(texts)
+    )
 
 
 def language_of(documents: Sequence[Document]) -> Language:

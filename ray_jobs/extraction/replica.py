@@ -24,19 +24,21 @@ class Replica:
         usual = self._hardware.batch_tokens
         for task, passages in work.passages.items():
             extractor = self._extractors[task]
-            extractor.tokens.clear()
-            extractor.seconds.clear()
+            extractor.infer.tokens.clear()
+            extractor.infer.seconds.clear()
             # A worker that the system kills for its memory raises nothing: each death halves too.
-            extractor.batch_tokens = min(extractor.batch_tokens, usual >> guard.deaths.total())
+            extractor.infer.batch_tokens = min(
+                extractor.infer.batch_tokens, usual >> guard.deaths.total()
+            )
             results = guard.each(task, passages, extractor.run, lambda: not self._fault())
             if guard.has_blamed:
-                extractor.batch_tokens = usual
+                extractor.infer.batch_tokens = usual
             work.results[task] = [
                 Result([], result.status, str(result)) if isinstance(result, Rejected) else result
                 for result in results
             ]
-            for turn, tokens in extractor.tokens.items():
-                work.effort[task, turn] = tokens, extractor.seconds[turn]
+            for turn, seconds in extractor.infer.seconds.items():
+                work.effort[task, turn] = extractor.infer.tokens[turn], seconds
         work.passages, work.hardware = {}, str(self._hardware)
 
     def _fault(self) -> Exception | None:

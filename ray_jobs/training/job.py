@@ -11,9 +11,9 @@ from importlib.metadata import version
 from ecre_models.card import TERMS, terms_in
 from ecre_models.checkpoint import CARD, MANIFEST, MODEL_FILES, Checkpoint
 from ecre_models.errors import InputError, Skipped
-from ecre_models.pretrained import default_encoder
 from ecre_models.settings import Settings
 from ecre_models.task import AnyTask
+from ecre_models.training.pretrained import default_encoder
 from ray_jobs import cluster, lease, workers
 from ray_jobs.config import Layer
 from ray_jobs.inputs.labelled import Labelled
@@ -99,9 +99,12 @@ def train(
         _check_same(workspace, stored.identity, identity)
 
     start = starting_model(task, training, origin, settings, is_teacher=is_taught)
-    examples = [e for e in training.prepare(start.task.examples) if not isinstance(e, Skipped)]
+    prepared = training.prepare(start.task.training_document)
+    examples = [one for one in prepared if not isinstance(one, Skipped)]
     held_out = trials(start.task, validation)
     layers = start.network.encoder.config.num_hidden_layers
+    if (settings.training.frozen_layers or 0) > layers:
+        raise InputError(f"`training.frozen_layers`: the encoder has only {layers} layers")
     terms = [
         settings.terms or training.terms() or "Not stated.",
         *terms_in(init.card() if init else ""),
@@ -128,7 +131,7 @@ def train(
                     workspace.begin(Progress(identity=identity), start.files())
                 del start
                 if teacher and not workspace.progress().is_finished:
-                    examples = teacher.lessons(examples, team, workspace.folder)
+                    examples = teacher.teach(examples, team, workspace.folder)
                 assignment = Assignment(
                     workspace, settings.training, settings.checkpoint_seconds, len(examples), facts
                 )

@@ -16,8 +16,8 @@ from ecre_models.card import model_card
 from ecre_models.checkpoint import CARD
 from ecre_models.extractor import Extractor
 from ecre_models.settings import TrainingSettings
+from ecre_models.training.stepper import Stepper
 from ray_jobs.storage import open_model
-from ray_jobs.training.optimizer import Stepper
 from ray_jobs.training.reports import Report
 from ray_jobs.training.validation import Tuned, validate
 from ray_jobs.training.workspace import Progress, Workspace

@@ -3,11 +3,11 @@
 from tempfile import TemporaryDirectory
 
 from ecre_models.checkpoint import Checkpoint
-from ecre_models.continuing import continued, student_of
 from ecre_models.errors import InputError
 from ecre_models.extractor import Extractor
-from ecre_models.pretrained import untrained
 from ecre_models.task import AnyTask
+from ecre_models.training.continuing import continued, student_of
+from ecre_models.training.pretrained import untrained
 from ray_jobs.inputs.labelled import Labelled
 from ray_jobs.storage import Location
 from ray_jobs.training.settings import TrainSettings

@@ -9,10 +9,10 @@ import ray
 from ray.exceptions import RayError
 
 from ecre_models.checkpoint import MANIFEST, Checkpoint
-from ecre_models.distillation import Lesson, overheard, softened
 from ecre_models.errors import Excluded
 from ecre_models.extractor import Extractor
-from ecre_models.task import AnyTask
+from ecre_models.task import AnyTask, TrainingDocument
+from ecre_models.training.distillation import pseudo_labelled, with_soft_targets
 from ray_jobs.errors import RunFailed
 from ray_jobs.inputs.columns import Columns
 from ray_jobs.inputs.formats import RawRow, open_rows
@@ -28,7 +28,7 @@ T = TypeVar("T")
 _COLUMNS = Columns(id="")
 _CHARACTERS_IN_A_ROW = 2000
 _ROWS_AT_ONCE = 500
-"""The same on any hardware, so that a resumed run gets the same lessons."""
+"""The same on any hardware, so that a resumed run gets the same targets."""
 
 
 @dataclass(frozen=True)
@@ -60,27 +60,29 @@ class Teacher:
         report_excluded(corpus, read)
         return cls(location, model.hash, rows, [p for p in read if not isinstance(p, Excluded)])
 
-    def lessons(self, labelled: Sequence[Lesson], team: Workers, scratch: Location) -> list[Lesson]:
-        """One for each labelled row, and about one for each unlabelled one."""
+    def teach(
+        self, labelled: Sequence[TrainingDocument], team: Workers, scratch: Location
+    ) -> list[TrainingDocument]:
+        """Return the labelled rows with soft targets, and then the unlabelled ones' examples."""
         check_shared([self.location / MANIFEST], scratch)
         log.info("The teacher answers %d rows on %s", len(labelled) + len(self.passages), team)
         size = _ROWS_AT_ONCE * (20 if team.on_gpu else 1)  # Each task loads the teacher.
         teach: Any = ray.remote(num_cpus=team.threads, num_gpus=team.gpus, max_calls=1)(_teach)
         waiting = [
             (self.location, self.hash, team, method, items[start : start + size])
-            for method, items in ((softened, labelled), (overheard, self.passages))
+            for method, items in ((with_soft_targets, labelled), (pseudo_labelled, self.passages))
             for start in range(0, len(items), size)
         ]
-        lessons: list[Lesson] = []
+        taught: list[TrainingDocument] = []
         with metered("rows answered") as meter:
             for start in range(0, len(waiting), team.count):
-                meter.show(len(lessons), len(labelled) + len(self.passages))
+                meter.show(len(taught), len(labelled) + len(self.passages))
                 asked = [teach.remote(*work) for work in waiting[start : start + team.count]]
                 try:
-                    lessons += [lesson for some in ray.get(asked) for lesson in some]
+                    taught += [one for some in ray.get(asked) for one in some]
                 except RayError as error:
                     raise RunFailed(f"the teacher failed:\n{error}") from None
-        return lessons
+        return taught
 
 
 def _rows(corpus: Location, task: AnyTask, most: int) -> Iterator[RawRow]:
@@ -96,9 +98,9 @@ def _teach(
     location: Location,
     planned: str,
     team: Workers,
-    method: Callable[[Extractor, Sequence[T]], list[Lesson]],
+    method: Callable[[Extractor, Sequence[T]], list[TrainingDocument]],
     items: Sequence[T],
-) -> list[Lesson]:
+) -> list[TrainingDocument]:
     checkpoint = open_model(location)
     if checkpoint.hash != planned:
         raise RunFailed(f"{location} changed during the run")

@@ -19,7 +19,7 @@ from ray.train.v2._internal.exceptions import (
 from ray.util.queue import Queue
 
 from ecre_models.errors import InputError
-from ecre_models.hardware import is_out_of_memory
+from ecre_models.nn.hardware import is_out_of_memory
 from ray_jobs import workers
 from ray_jobs.compute import Compute
 from ray_jobs.errors import RunFailed, storage_failure

@@ -25,7 +25,7 @@ class Spies(Workers):
 
     def pin(self):
         from ecre_models.extractor import Extractor
-        from ray_jobs.training.optimizer import Stepper
+        from ecre_models.training.stepper import Stepper
 
         run, step = Extractor.run, Stepper.step
 

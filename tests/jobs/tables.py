@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 from ecre_models.extractor import Extractor
-from ecre_models.hardware import Hardware
+from ecre_models.nn.hardware import Hardware
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.storage import Location, open_model
 

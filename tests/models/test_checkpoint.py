@@ -29,7 +29,7 @@ def test_a_saved_model_gives_the_same_results(encoder, tmp_path, task, recipe):
     model = type(model)(model.task, model.network, loaded.hardware)
     texts = [row["text"] for row in tiny.corpus(10)]
     assert any(result.findings for result in model.extract(texts))
-    model.network.encoder.freeze(model.hardware)
+    model.network.encoder.optimize_for_inference(model.hardware)
     assert loaded.extract(texts) == model.extract(texts)
 
 

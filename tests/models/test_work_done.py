@@ -1,16 +1,16 @@
 """What makes extraction fast, counted and never timed."""
 
 import pytest
-import torch
 
 import ecre_models
-from ecre_models.records import Document
 from tests import tiny
 
 
 def read_by_the_encoder(extractor):
     read = []
-    extractor.network.encoder.register_forward_pre_hook(lambda _, inputs: read.extend(inputs[0]))
+    extractor.network.encoder.register_forward_pre_hook(
+        lambda _, inputs: read.extend(inputs[0].boundaries.offsets.diff().tolist())
+    )
     return read
 
 
@@ -38,26 +38,15 @@ def test_equal_texts_with_other_columns_are_not_the_same_document(emotion_model)
 def test_a_scene_is_encoded_once_for_its_arguments_and_all_its_pairs(relation_model):
     extractor = ecre_models.load(relation_model)
     read, words = read_by_the_encoder(extractor), [*"abcdefghijklmnopqrstuvwxyz0123456789"]
-    asked = []
-    extractor.network.register_forward_pre_hook(lambda _, inputs: asked.extend(inputs[0]))
+    judged = []
+    extractor.network.pairs.register_forward_hook(lambda *call: judged.append(call[-1].shape[:2]))
     extractor.extract([{"text": " ".join(words), "entities": words}])
-    assert (len(asked), len(read), extractor.tokens.total()) == (3, 1, len(words) + 2)
+    assert sum(windows * pairs for windows, pairs in judged) >= len(words) * (len(words) - 1)
+    assert read == [extractor.infer.tokens.total()] == [len(words) + 2]
 
 
 def test_one_long_scene_does_not_pad_the_short_ones(relation_model):
     extractor, sizes = ecre_models.load(relation_model), []
     extractor.network.spans.register_forward_pre_hook(lambda _, x: sizes.append(x[1].numel()))
     extractor.extract(["tea " * 120, *(f"tea {n}" for n in range(100))])
-    assert extractor.tokens.total() <= sum(sizes) < 2 * extractor.tokens.total()
-
-
-@pytest.mark.parametrize("recipe", ["default", "paper"])
-@pytest.mark.parametrize("task", ["emotion-cause", "relations"])
-def test_the_host_never_waits_for_the_network(encoder, task, recipe):
-    """A meta tensor has no values, so whatever would wait for a GPU's fails on one."""
-    model = tiny.untrained_model(task, encoder, recipe=recipe)
-    documents = map(Document.from_row, tiny.labelled(task, 5))
-    prompts = [prompt for document in documents for prompt, _ in model.task.examples(document)]
-    with torch.inference_mode():
-        logits = model.network.to("meta")(prompts)
-    assert (logits.device.type, len(logits)) == ("meta", sum(prompt.outputs for prompt in prompts))
+    assert extractor.infer.tokens.total() <= sum(sizes) < 2 * extractor.infer.tokens.total()

@@ -10,28 +10,29 @@ from typing import TYPE_CHECKING
 
 from ecre_models.errors import Skipped
 from ecre_models.manifest import Manifest
+from ecre_models.nn.inputs import Infer
 from ecre_models.records import Document, EntityPair, Span
-from ecre_models.relations.brs.prompts import Argument, ArgumentPair, PairPrompt, Prompter
+from ecre_models.relations.brs.inputs import Argument, ArgumentPair, PairInput, Prompter
 from ecre_models.relations.candidates import candidates
 from ecre_models.relations.labels import targets_of, training_pairs
 from ecre_models.relations.reader import Place, Reader, Verdict
 from ecre_models.relations.settings import Method
 from ecre_models.relations.views import Speaker, View
-from ecre_models.task import Example, Infer
+from ecre_models.task import Example
 from ecre_models.text.mentions import MentionFinder
 from ecre_models.text.segments import Segment, parts_of, turns_of
 from ecre_models.text.tokenizer import Tokenizer, Tokens
 from ecre_models.text.windows import Pieces
 
 if TYPE_CHECKING:
-    from ecre_models.encoder import Encoder
-    from ecre_models.network import Network
+    from ecre_models.nn.encoder import Encoder
+    from ecre_models.nn.network import Network
 
 
 @dataclass(frozen=True, slots=True)
 class Passage:
     pairs: list[ArgumentPair]
-    prompts: list[PairPrompt]
+    prompts: list[PairInput]
     is_dialogue: bool
 
     def place(self, argument: Argument, view: View) -> Place:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ecre_models.nn.inputs import Answer
 from ecre_models.records import Span
 from ecre_models.relations.scenes.script import Scene, Script, Wording
 from ecre_models.relations.views import View
-from ecre_models.task import Answer
 from ecre_models.text.mentions import Mention
 
 MOST_FOUND = 16

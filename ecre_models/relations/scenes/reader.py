@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, permutations
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
 from ecre_models.errors import Rejected, Skipped
 from ecre_models.manifest import Manifest
+from ecre_models.nn.inputs import EncodingCache, Infer
 from ecre_models.records import Document, EntityPair
 from ecre_models.relations.candidates import candidates, check_entity_count
 from ecre_models.relations.labels import targets_of
@@ -25,15 +27,15 @@ from ecre_models.relations.scenes.arguments import (
     key_of,
     span_targets,
 )
-from ecre_models.relations.scenes.prompts import prompt_for
+from ecre_models.relations.scenes.inputs import input_for
 from ecre_models.relations.scenes.script import Scene, Script, Wording
 from ecre_models.relations.settings import Method
-from ecre_models.task import UNKNOWN, Example, Infer
+from ecre_models.task import UNKNOWN, Example
 from ecre_models.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    from ecre_models.encoder import Encoder
-    from ecre_models.network import Network
+    from ecre_models.nn.encoder import Encoder
+    from ecre_models.nn.network import Network
 
 MAX_JUDGED = 1_000_000
 """Pairs of speakers and entities, counted in each window that has both."""
@@ -82,7 +84,6 @@ class _Staged(NamedTuple):
     passage: int
     scene: Scene
     arguments: list[Argument]
-    kept: list[Any]
 
 
 class SceneReader(Reader[Passage]):
@@ -136,7 +137,7 @@ class SceneReader(Reader[Passage]):
             spans = span_targets(scene, arguments)
             for pairs in list(_groups(passage.pairs(arguments), _PAIRS_IN_A_PROMPT)) or [[]]:
                 rows = [targets.get((arguments[s].key, arguments[o].key), none) for s, o in pairs]
-                prompt = prompt_for(scene, arguments, pairs, len(none), wants_spans=bool(spans))
+                prompt = input_for(scene, arguments, pairs, len(none), wants_spans=bool(spans))
                 examples.append(Example(prompt, spans + [t for row in rows for t in row]))
                 spans = []
         return examples
@@ -146,15 +147,15 @@ class SceneReader(Reader[Passage]):
     ) -> Iterator[Verdict]:
         every = ((n, *scene) for n, passage in enumerate(passages) for scene in passage.scenes)
         for group in _groups(every, _PROMPTS_AT_ONCE):
-            staged = [_Staged(n, scene, list(known), []) for n, scene, known in group]
+            staged = [_Staged(n, scene, list(known)) for n, scene, known in group]
+            cache = EncodingCache()
             unlisted = [one for one in staged if not passages[one.passage].listed]
-            prompts = [prompt_for(one.scene, wants_spans=True, kept=one.kept) for one in unlisted]
-            for (n, scene, arguments, _), chances in zip(unlisted, infer(prompts), strict=True):
+            prompts = [input_for(one.scene, wants_spans=True) for one in unlisted]
+            answers = infer(prompts, cache)
+            for (n, scene, arguments), chances in zip(unlisted, answers, strict=True):
                 wording, named = passages[n].wording, passages[n].named
                 arguments += found_arguments(wording, named, scene, arguments, chances, threshold)
-            yield from self._judged(passages, staged, infer, threshold)
-            for one in staged:
-                one.kept.clear()
+            yield from self._judged(passages, staged, partial(infer, cache=cache), threshold)
 
     def _judged(
         self, passages: Sequence[Passage], staged: Sequence[_Staged], infer: Infer, threshold: float
@@ -169,10 +170,10 @@ class SceneReader(Reader[Passage]):
         )
         for group in _groups(questions, _PROMPTS_AT_ONCE):
             prompts = [
-                prompt_for(one.scene, one.arguments, pairs, width, wants_spans=False, kept=one.kept)
+                input_for(one.scene, one.arguments, pairs, width, wants_spans=False)
                 for one, pairs in group
             ]
-            for ((n, _, arguments, _), pairs), answer in zip(group, infer(prompts), strict=True):
+            for ((n, _, arguments), pairs), answer in zip(group, infer(prompts), strict=True):
                 both = np.array([argument.probability for argument in arguments])[pairs].prod(1)
                 rows = answer.reshape(-1, width)
                 scores = (both * rows[:, count:].prod(1))[:, None] * rows[:, :count]

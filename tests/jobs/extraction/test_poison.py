@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ecre_models.emotion_cause.task import EmotionCause
-from ecre_models.encoder import Encoder
 from ecre_models.errors import Rejected
 from ecre_models.extractor import Extractor
+from ecre_models.nn.encoder import Encoder
 from ray_jobs.errors import RunFailed
 from ray_jobs.extraction.isolation import UNEXPLAINED_DEATHS, Witness, guarded
 from tests import tiny
@@ -111,11 +111,11 @@ def test_out_of_memory_halves_the_batch_and_blames_no_row(
 ):
     real, refused = Encoder.forward, []
 
-    def forward(self, prompts, *others):
-        if (tokens := sum(len(prompt.token_ids) for prompt in prompts)) > 70:
+    def forward(self, batch, *others):
+        if (tokens := len(batch.ids)) > 70:
             refused.append(tokens)
             raise torch.OutOfMemoryError
-        return real(self, prompts, *others)
+        return real(self, batch, *others)
 
     with monkeypatch.context() as patch:
         patch.setattr(Encoder, "forward", forward)

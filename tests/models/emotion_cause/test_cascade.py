@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import pytest
 
+from ecre_models.emotion_cause.architecture import Question
 from ecre_models.emotion_cause.cascade import Cascade
-from ecre_models.emotion_cause.queries import Question
 
 
 class Table:

@@ -4,20 +4,21 @@ import pytest
 import torch
 from torch.nn.functional import elu, leaky_relu
 
+from ecre_models.nn.batches import collate_tokens
 from ecre_models.records import Document
 from tests import tiny
 
 
 def by_the_equations(network, prompt):
     marks = None
-    if network.marked_distance is not None:
+    if network.marks is not None:
         ids = [0] * prompt.first_part
         for clause, length in enumerate(prompt.clause_lengths):
             ids += [
                 0 if prompt.about is None else 5 + max(-4, min(4, clause - prompt.about))
             ] * length
         marks = network.marks(torch.tensor(ids))
-    tokens = network.encoder([prompt], marks)
+    tokens = network.encoder(collate_tokens([prompt], [prompt.first_part]), marks)
 
     def pool(pooling, span):
         return pooling.score(span).squeeze(-1).softmax(0) @ span
@@ -53,6 +54,8 @@ def test_the_network_follows_the_equations(encoder, recipe, variant):
     model = tiny.untrained_model("emotion-cause", encoder, setting, recipe=recipe)
     rows = [*tiny.labelled("emotion-cause", 4), {"clauses": ["tea"], "pairs": []}]
     rows.append({"clauses": ["tea"] * 12, "pairs": [{"emotion": 1, "cause": 10}]})
-    prompts = [e.prompt for row in rows for e in model.task.examples(Document.from_row(row))]
+    prompts = [e.input for row in rows for e in model.task.examples(Document.from_row(row))]
     expected = torch.cat([by_the_equations(model.network, prompt) for prompt in prompts])
-    torch.testing.assert_close(model.network(prompts), expected, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(
+        tiny.logits_of(model.network, prompts), expected, atol=1e-4, rtol=1e-4
+    )

@@ -1,4 +1,5 @@
 import math
+from random import Random
 
 import numpy as np
 import pytest
@@ -42,7 +43,7 @@ def oracle(task):
         if prompt.outputs > len(prompt.clause_lengths):
             yield from (0.4 if label == "joy" else 0.2 for label in task.manifest.labels)
 
-    return lambda prompts: [np.array([*answer(prompt)]) for prompt in prompts]
+    return lambda prompts, cache: [np.array([*answer(prompt)]) for prompt in prompts]
 
 
 def find(task, **row):
@@ -57,7 +58,7 @@ def test_the_loss_has_its_three_parts(task):
     def prompt(query):
         return [tokenizer.cls, *tokenizer.ids(query), tokenizer.sep, *tokenizer.ids("tea bus rain")]
 
-    assert [(example.prompt.token_ids, example.targets) for example in examples] == [
+    assert [(example.input.token_ids, example.targets) for example in examples] == [
         (prompt("glad?"), [0, 0, 1]),
         (prompt("because rain?"), [1, 0, 1]),
         (prompt("glad tea?"), [0, 0, 1]),
@@ -72,15 +73,15 @@ def test_a_document_with_no_pair_teaches_no(task):
 
 def test_the_default_recipe_also_asks_what_has_no_answer(default):
     kinds = set()
-    for filler in tiny.FILLERS + tiny.REASONS:
+    for seed, filler in enumerate(tiny.FILLERS + tiny.REASONS):
         row = {"clauses": ["prize", "glad", filler], "pairs": [{"emotion": 1, "cause": 0}]}
-        *_, calm, wrong = default.examples(Document.from_row(row))
-        assert calm.prompt.token_ids[calm.prompt.first_part :] == default.tokenizer.ids(
+        calm, wrong = default.training_document(Document.from_row(row)).draw_negatives(Random(seed))
+        assert calm.input.token_ids[calm.input.first_part :] == default.tokenizer.ids(
             f"prize {filler}"
         )
         assert (calm.targets, wrong.targets[:3]) == ([0, 0], [0, 0, 0])
-        kind = "causes_of" if wrong.prompt.outputs > 3 else "emotions_of"
-        assert wrong.prompt.about != {"causes_of": 1, "emotions_of": 0}[kind]
+        kind = "causes_of" if wrong.input.outputs > 3 else "emotions_of"
+        assert wrong.input.about != {"causes_of": 1, "emotions_of": 0}[kind]
         kinds.add(kind)
     assert len(kinds) == 2
 

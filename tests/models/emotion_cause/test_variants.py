@@ -66,7 +66,9 @@ def test_in_one_turn_a_near_pair_is_found_once_wherever_it_lies(one_turn, count,
         )
 
     rows = [Document(clauses=clauses), Document(clauses=clauses, emotions=[])]
-    found, none = one_turn.find(list(map(one_turn.read, rows)), lambda p: list(map(answer, p)), 0.5)
+    found, none = one_turn.find(
+        list(map(one_turn.read, rows)), lambda inputs, cache: list(map(answer, inputs)), 0.5
+    )
     assert [(f.emotion_index, f.cause_index, f.score) for f in found] == [(emotion, cause, 0.9)]
     assert none == []
 
@@ -75,7 +77,7 @@ def test_delta_is_fixed_or_chosen_and_a_chosen_one_decides_alone(encoder):
     def found(setting):
         task = variant(encoder, "MM", f"method.threshold={setting}").task
         chances = {"emotions": 0.45, "causes_of": 0.9}
-        infer = lambda prompts: [np.array([chances[prompt.turn]]) for prompt in prompts]  # noqa: E731
+        infer = lambda prompts, cache: [np.array([chances[prompt.turn]]) for prompt in prompts]  # noqa: E731
         return task.thresholds, task.find([task.read(Document(text="glad"))], infer, 0.3)[0]
 
     assert found(0.3) == ([0.3], [])

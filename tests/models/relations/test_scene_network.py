@@ -31,31 +31,30 @@ def test_bands_count_from_the_nearest_mention():
 @pytest.mark.parametrize("row", [{"text": "tea"}, {"turns": ["Guest: tea", "Host: no"]}])
 def test_every_weight_gets_a_gradient_even_with_no_pair(encoder, row):
     model = tiny.untrained_model("relations", encoder)
-    [(prompt, targets)] = model.task.examples(Document.from_row(row | {"relations": []}))
+    [example] = model.task.examples(Document.from_row(row | {"relations": []}))
     network = model.network.train()
-    network.loss(network([prompt]), targets).backward()
+    tiny.loss_of(network, [example]).backward()
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
 
 
 @pytest.mark.parametrize(("screen", "span_weight"), [(True, 0.1), (False, 1)])
 def test_with_a_screen_the_labels_weigh_most(encoder, screen, span_weight):
     model = tiny.untrained_model("relations", encoder, f"method.screen_pairs={screen}")
-    [(prompt, _)] = model.task.examples(Document(turns=["Guest: tea", "Host: no"], relations=[]))
-    network = model.network.train()
-    network([prompt]).sum().backward()
-    spans = len(prompt.token_ids) * WIDEST
-    assert network.spans.score.bias.grad.item() == pytest.approx(span_weight * spans, rel=1e-4)
-    assert network.gate.classifier.bias.grad.tolist() == [2, 2]
-    assert not screen or network.screen.bias.grad.item() == pytest.approx(0.3 * 2)
+    [example] = model.task.examples(Document(turns=["Guest: tea", "Host: no"], relations=[]))
+    spans = len(example.input.scene.token_ids) * WIDEST
+    pair = [1, 1, 0.3] if screen else [1, 1]
+    weights = model.network.collator.loss_weights(example.input)
+    assert weights.tolist() == pytest.approx([span_weight] * spans + pair * 2)
 
 
 def test_a_scene_scores_the_same_alone_and_in_a_batch(encoder):
     model = tiny.untrained_model("relations", encoder)
     rows = [*tiny.labelled("relations", 3), {"text": "tea"}]
-    prompts = [e.prompt for row in rows for e in model.task.examples(Document.from_row(row))]
-    alone = [model.network([prompt]) for prompt in prompts]
+    prompts = [e.input for row in rows for e in model.task.examples(Document.from_row(row))]
+    alone = [tiny.logits_of(model.network, [prompt]) for prompt in prompts]
     assert [len(logits) for logits in alone] == [prompt.outputs for prompt in prompts]
-    torch.testing.assert_close(model.network(prompts), torch.cat(alone), atol=1e-4, rtol=1e-4)
+    together = tiny.logits_of(model.network, prompts)
+    torch.testing.assert_close(together, torch.cat(alone), atol=1e-4, rtol=1e-4)
 
 
 def test_it_learns_to_find_an_argument_and_who_is_called_so(encoder):
@@ -66,12 +65,6 @@ def test_it_learns_to_find_an_argument_and_who_is_called_so(encoder):
 
     rows = [row("Guest", "Host", filler) for filler in tiny.FILLERS]
     model = tiny.untrained_model("relations", encoder, rows=rows)
-    examples = [e for row in rows for e in model.task.examples(Document.from_row(row))]
-    prompts, targets = [e.prompt for e in examples], [t for e in examples for t in e.targets]
-    optimizer = torch.optim.Adam(model.network.parameters(), 1e-2)
-    for _ in range(60):
-        optimizer.zero_grad()
-        model.network.loss(model.network(prompts), targets).backward()
-        optimizer.step()
+    tiny.teach(model, [rows] * 60, 1e-2)
     [result] = model.extract(["\n".join(row("Caller", "Clerk", "she was glad")["turns"])])
     assert [(f.subject, f.object, f.object_turn) for f in result.findings] == [("Clerk", "mum", 1)]

@@ -35,17 +35,17 @@ def oracle(task, spans, asked, screen=1.0):
     chances = {tuple(task.tokenizer.ids(words)): chance for words, chance in spans.items()}
 
     def answer(prompt):
-        assert len(prompt.token_ids) <= task.manifest.max_tokens
+        assert len(prompt.scene.token_ids) <= task.manifest.max_tokens
         asked.append(prompt)
         if not prompt.wants_spans:
             return [0.9, 0.01, screen] * len(prompt.pairs)
         return [
-            chances.get(tuple(prompt.token_ids[at : at + width + 1]), spans.get("", 0.0))
-            for at in range(len(prompt.token_ids))
+            chances.get(tuple(prompt.scene.token_ids[at : at + width + 1]), spans.get("", 0.0))
+            for at in range(len(prompt.scene.token_ids))
             for width in range(WIDEST)
         ]
 
-    return lambda prompts: [np.array(answer(prompt)) for prompt in prompts]
+    return lambda prompts, cache=None: [np.array(answer(prompt)) for prompt in prompts]
 
 
 def find(task, row, spans=None, asked=None):
@@ -244,9 +244,9 @@ def test_unlisted_pairs_are_negatives_but_for_a_usual_inverse(encoder, screen, e
 
     row = rows[2] | {"entity_pairs": pairs(("Guest", "Host"))}
     [(prompt, targets)] = task.examples(Document.from_row(row))
-    spans = len(prompt.token_ids) * WIDEST
+    spans = len(prompt.scene.token_ids) * WIDEST
     [mum] = task.tokenizer.ids("mum")
-    assert [n for n in range(spans) if targets[n]] == [prompt.token_ids.index(mum) * WIDEST]
+    assert [n for n in range(spans) if targets[n]] == [prompt.scene.token_ids.index(mum) * WIDEST]
     assert prompt.pairs == [(0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1)]
     written = "".join("?" if math.isnan(target) else f"{target:g}" for target in targets[spans:])
     assert written == expected.replace(" ", "")

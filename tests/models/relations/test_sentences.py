@@ -6,11 +6,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ecre_models.continuing import continued
 from ecre_models.errors import Rejected, Skipped
 from ecre_models.records import Document
 from ecre_models.settings import EncoderSettings
 from ecre_models.text.clauses import sentence_spans
+from ecre_models.training.continuing import continued
 from ray_jobs.datasets.benchmark import placed_pair
 from ray_jobs.storage import Location, open_model
 from tests import tiny
@@ -122,10 +122,10 @@ def test_the_loss_is_the_cross_entropy_of_a_softmax_with_no_gate(encoder):
     model.network.gate.classifier.register_forward_hook(lambda *call: logits.append(call[-1]))
     examples = [e for row in sentences(6) for e in model.task.examples(Document.from_row(row))]
     assert {len(prompt.pairs) for prompt, _ in examples} == {1}
-    outputs = model.network([prompt for prompt, _ in examples])
+    outputs = tiny.logits_of(model.network, [one for one, _ in examples])
     [plain], classes = logits, torch.tensor([targets.index(1) for _, targets in examples])
     torch.testing.assert_close(outputs.sigmoid(), plain.softmax(-1).flatten())
-    loss = model.network.loss(outputs, [target for _, own in examples for target in own])
+    loss = model.network.loss(outputs, model.network.collator.targets(examples))
     expected = torch.nn.functional.cross_entropy(plain, classes, reduction="sum")
     torch.testing.assert_close(loss, expected)
 
@@ -135,7 +135,8 @@ def test_the_loss_is_the_cross_entropy_of_a_softmax_with_no_gate(encoder):
 )
 def test_either_vector_can_be_classified_alone(encoder, vectors, read):
     model = model_for(encoder, f"method.vectors={vectors}")
-    model.network([model.task.examples(Document.from_row(sentences(1)[0]))[0].prompt])[0].backward()
+    example = model.task.examples(Document.from_row(sentences(1)[0]))[0]
+    tiny.logits_of(model.network, [example.input])[0].backward()
     halves = model.network.gate.classifier.weight.grad.chunk(2, dim=1)
     assert [bool(half.any()) for half in halves] == read
 

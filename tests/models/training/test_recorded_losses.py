@@ -5,16 +5,16 @@ Change a recorded value only together with a change that is meant to alter that 
 
 import numpy as np
 import pytest
-import torch
 
 from ecre_models.records import Document
 from ecre_models.registry import TASKS
-from ray_jobs.training.optimizer import Stepper
+from ecre_models.training.stepper import Stepper
 from ray_jobs.training.settings import train_settings
 from tests import tiny
 
 # Each case has the five losses, and the sum of the probabilities that the model gives afterwards.
 RECORDED = {
+    "emotion-cause default": ([9.0634, 7.7997, 4.6212, 5.8392, 4.9093], 8.1245),
     "emotion-cause paper": ([11.2092, 6.9282, 5.4022, 5.6299, 4.664], 11.1414),
     "emotion-cause paper method.variant=MRC-E2E": (
         [18.2634, 6.1433, 7.2756, 6.2656, 5.9443],
@@ -25,23 +25,13 @@ RECORDED = {
         14.2954,
     ),
     "relations paper": ([1.9812, 2.3505, 1.8722, 2.0802, 2.2608], 3.7656),
-    "relations default": ([4.0935, 4.005, 3.6183, 3.8217, 4.0288], 12.01),
+    "relations default": ([2.1027, 2.14, 1.8303, 2.0871, 2.3478], 12.01),
     "relations default method.screen_pairs=false": (
         [3.0046, 3.0441, 2.5512, 2.6942, 2.8134],
         5.4364,
     ),
 }
 NO_DROPOUT = ["encoder.dropout=0", "encoder.attention_dropout=0"]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def process_group():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("GLOO_SOCKET_IFNAME", "lo")
-        store = torch.distributed.HashStore()
-        torch.distributed.init_process_group("gloo", store=store, rank=0, world_size=1)
-    yield
-    torch.distributed.destroy_process_group()
 
 
 @pytest.mark.parametrize("case", RECORDED)
@@ -54,12 +44,12 @@ def test_training_gives_the_recorded_losses(encoder, case):
     losses = []
     for step in range(5):
         documents = map(Document.from_row, tiny.labelled(task, 4, seed=step))
-        batch = [model.task.examples(document) for document in documents]
+        batch = [model.task.training_document(document) for document in documents]
         stepper.step(batch)
         losses.append(stepper.pace()[0])
 
     model.network.eval()
-    answers = model.infer([example.prompt for examples in batch for example in examples])
+    answers = model.infer([example.input for one in batch for example in one.examples])
     recorded_losses, recorded_sum = RECORDED[case]
     assert losses == pytest.approx(recorded_losses, rel=1e-3)
     assert np.concatenate(answers).sum() == pytest.approx(recorded_sum, rel=1e-3)

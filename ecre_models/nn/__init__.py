@@ -1,0 +1,1 @@
+"""What every network is built on: the encoder, its batches, and the hardware that runs it."""

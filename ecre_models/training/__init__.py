@@ -1,0 +1,1 @@
+"""Training with no Ray: the initial weights, one optimizer step, and distillation."""

@@ -1,0 +1,141 @@
+"""One optimizer step on one batch of documents, shared among the workers."""
+
+import io
+import math
+import random
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+from torch import distributed
+from torch.nn.parallel import DistributedDataParallel
+from transformers import get_linear_schedule_with_warmup
+
+from ecre_models.extractor import Extractor
+from ecre_models.nn.batches import to_device
+from ecre_models.nn.inputs import count_tokens, group_by_sequence, pack
+from ecre_models.nn.network import Network
+from ecre_models.settings import TrainingSettings
+from ecre_models.task import Example, TrainingDocument
+
+_BASE_RATE, _BASE_SIZE = 5e-5, 12 * 768**2
+_MAX_RATE = 3e-4
+
+
+class Stepper:
+    """Takes optimizer steps, alone or with the other workers of torch's process group."""
+
+    def __init__(self, extractor: Extractor, settings: TrainingSettings, steps: int) -> None:
+        self._network, self._hardware = extractor.network, extractor.hardware
+        if settings.frozen_layers is not None:
+            self._network.encoder.freeze_layers(settings.frozen_layers)
+        self._rank, self._world = 0, 1
+        if distributed.is_initialized():
+            self._rank, self._world = distributed.get_rank(), distributed.get_world_size()
+        self._parallel: DistributedDataParallel | None = None
+        if self._world > 1:
+            self._parallel = DistributedDataParallel(self._network, gradient_as_bucket_view=True)
+        self._optimizer = _adamw(self._network, settings)
+        self._schedule = get_linear_schedule_with_warmup(
+            self._optimizer, int(settings.warmup * steps), steps
+        )
+        self._scaler = torch.GradScaler(
+            self._hardware.device.type, enabled=self._hardware.dtype == torch.float16
+        )
+        self._seed = settings.seed
+        self._loss = torch.zeros((), device=self._hardware.device)
+        self.taken = self.tokens = self._recent_steps = self._recent_tokens = 0
+        self.seconds = self._recent_seconds = 0.0
+
+    def step(self, documents: Sequence[TrainingDocument]) -> None:
+        """Take one step. Every worker gets all the documents, and works on its share of them."""
+        started = time.perf_counter()
+        # Both are seeded by the step, so that a resumed run draws what an unbroken one would have.
+        # The negatives are the same on every worker.
+        torch.manual_seed(hash((self._seed, self._rank, self.taken)))
+        rng = random.Random(hash((self._seed, self.taken)))
+        examples = [example for document in documents for example in document.draw(rng)]
+        inputs = [example.input for example in examples]
+        groups = group_by_sequence(inputs)[self._rank :: self._world]
+        if mine := [examples[index] for group in groups for index in group]:
+            # DDP averages over the workers, so the gradient is the same for any number of them.
+            self._accumulate(mine, weight=self._world / len(documents))
+        else:  # A worker with no share must still take part in the exchange of gradients.
+            self._accumulate(examples[:1], weight=0.0)
+        self._scaler.unscale_(self._optimizer)
+        torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
+        self._scaler.step(self._optimizer)
+        self._scaler.update()
+        self._schedule.step()
+        self._optimizer.zero_grad()
+        self.taken += 1
+        self._recent_steps += 1
+        self._recent_tokens += (tokens := count_tokens(inputs))
+        self.tokens += tokens
+        self._recent_seconds += (seconds := time.perf_counter() - started)
+        self.seconds += seconds
+
+    def _accumulate(self, examples: Sequence[Example], weight: float) -> None:
+        """Add the examples' gradients, in batches. Workers exchange them after the last batch."""
+        network, parallel, device = self._network, self._parallel, self._hardware.device
+        batches = pack([example.input for example in examples], self._hardware.batch_tokens)
+        for indexes in batches:
+            own = [examples[index] for index in indexes]
+            batch = to_device(network.collator.collate([example.input for example in own]), device)
+            targets = to_device(network.collator.targets(own), device)
+            is_last = indexes is batches[-1]
+            exchange = nullcontext() if parallel is None or is_last else parallel.no_sync()
+            with exchange, self._hardware.matmul_precision():
+                logits = network(batch) if parallel is None else parallel(batch)
+                loss = weight * network.loss(logits, targets)
+                self._scaler.scale(loss).backward()
+            self._loss += loss.detach()
+
+    def pace(self) -> tuple[float, float]:
+        """Since the last call: this worker's loss for a document, and all their tokens a second."""
+        pace = self._loss.item() / self._recent_steps, self._recent_tokens / self._recent_seconds
+        self._loss.zero_()
+        self._recent_steps, self._recent_tokens, self._recent_seconds = 0, 0, 0.0
+        return pace
+
+    def state(self) -> bytes:
+        """Refuses weights that have overflowed, so that no run is ever resumed from them."""
+        if not all(weights.isfinite().all() for weights in self._network.parameters()):
+            raise FloatingPointError("the weights overflowed; lower `training.learning_rate`")
+        stream = io.BytesIO()
+        torch.save({name: part.state_dict() for name, part in self._parts().items()}, stream)
+        return stream.getvalue()
+
+    def restore(self, state: bytes) -> None:
+        stored = torch.load(io.BytesIO(state), map_location="cpu", weights_only=True)
+        for name, part in self._parts().items():
+            if stored[name]:  # Only fp16 has a scale.
+                part.load_state_dict(stored[name])
+        self.taken = self._schedule.last_epoch
+
+    def _parts(self) -> dict[str, Any]:
+        return {
+            "network": self._network,
+            "optimizer": self._optimizer,
+            "schedule": self._schedule,
+            "scaler": self._scaler,
+        }
+
+
+def _adamw(network: Network, settings: TrainingSettings) -> torch.optim.AdamW:
+    size = network.encoder.config.num_hidden_layers * network.encoder.width**2
+    rate = settings.learning_rate or min(_BASE_RATE * math.sqrt(_BASE_SIZE / size), _MAX_RATE)
+    rates = {True: rate, False: settings.head_learning_rate or rate}
+    groups: dict[tuple[float, float], list[torch.nn.Parameter]] = {}
+    for name, parameter in network.named_parameters():
+        decay = settings.weight_decay if parameter.ndim > 1 else 0.0
+        groups.setdefault((rates[name.startswith("encoder.")], decay), []).append(parameter)
+    return torch.optim.AdamW(
+        [
+            {"params": group, "lr": lr, "weight_decay": decay}
+            for (lr, decay), group in groups.items()
+        ],
+        fused=True,
+    )

@@ -64,7 +64,7 @@ class Extractor:
             raise TypeError("extract() takes a list of texts or rows, and not one, or a table")
         rows, documents = list(texts), dict[int, Document]()
         passages = self.task.read_all(
-            range(len(rows)), lambda n: documents.setdefault(n, _document(rows[n]))
+            range(len(rows)), lambda n: documents.setdefault(n, _document(rows[n], self.task))
         )
         results = self.run(passages, threshold)
         return Results(replace(one, document=documents.get(n)) for n, one in enumerate(results))
@@ -92,10 +92,12 @@ class Extractor:
         return groups
 
 
-def _document(text: str | Mapping[str, Any] | Document) -> Document:
+def _document(text: str | Mapping[str, Any] | Document, task: AnyTask) -> Document:
+    """Only the columns that the task reads are checked, so a row's labels cannot reject it."""
     if isinstance(text, Document):
         return text
     row = text if isinstance(text, Mapping) else {"text": text}
     # pandas has NaN where a value is missing.
     missing = {name for name, value in row.items() if isinstance(value, float) and isnan(value)}
-    return Document.from_row({n: row[n] for n in row if isinstance(n, str) and n not in missing})
+    columns = {"text", "clauses", "turns", *task.input_columns} - missing
+    return Document.from_row({name: row[name] for name in columns if name in row})

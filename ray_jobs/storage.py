@@ -1,5 +1,6 @@
 """The one gateway to local disks and object stores. A file is seen whole or not at all."""
 
+import errno
 import os
 import posixpath
 import re
@@ -289,17 +290,24 @@ def _walk(folder: str) -> list[str]:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
             raise error
 
-    return [
-        posixpath.join(parent, name)
-        for parent, _, names in os.walk(folder, onerror=fail, followlinks=True)
-        for name in names
-    ]
+    files = []
+    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        files += [posixpath.join(parent, name) for name in names]
+        folders[:] = [name for name in folders if not _leads_back(Path(parent, name))]
+    return files
+
+
+def _leads_back(folder: Path) -> bool:
+    """Return whether a folder is a link to one above it, which a walk would enter without end."""
+    return folder.is_symlink() and folder.resolve() in map(Path.resolve, folder.parents)
 
 
 def _local_version(path: str) -> str:
     try:
         status = os.stat(path)
-    except FileNotFoundError:
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ELOOP):
+            raise
         return "gone"
     return f"{status.st_size}-{status.st_mtime_ns}"
 

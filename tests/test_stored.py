@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -37,6 +38,19 @@ def with_weights(stored, folder):
     manifest["files"]["model.safetensors"] = hashlib.sha256(content).hexdigest()
     (folder / "ecre.json").write_text(json.dumps(manifest))
     return folder
+
+
+def restore(stored, folder):
+    """Git keeps no file times, and the ledger has the root where the corpus then was."""
+    for name in ("corpus", "output"):
+        shutil.rmtree(folder / name, ignore_errors=True)
+        shutil.copytree(STORED / stored / name, folder / name)
+    for file in (folder / "output/_ledger").iterdir():
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"root": str(folder / "corpus")}))
+    for part in Journal(Location.parse(folder / "output")).state.parts.values():
+        for piece in part.slices:
+            if (file := folder / "corpus" / piece.file).exists():
+                os.utime(file, ns=(int(piece.version.split("-")[1]),) * 2)
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,10 @@ def waves(
             if problems and not has_worked:
                 raise InputError(next(iter(problems.values())))  # Likelier a wrong path or column.
             summary.add_unreadable(problems)
-            gaps = planner.gaps(state, goal, sizes, left)
+            extents = {file: (size.rows, size.row_bytes) for file, size in sizes.items()}
+            gaps = planner.gaps(state, goal, extents, left)
+            for gap in gaps:
+                summary.optional_columns |= sizes[gap.piece.file].optional_columns
             left = None if left is None else left - sum(gap.piece.rows for gap in gaps)
             wave, later = wave + 1, later - len(opened)
             look_ahead = cache(partial(begin, wave))

@@ -50,21 +50,35 @@ class Dispatcher:
         self._slices_left = Counter(piece.file for unit in units for piece in unit.slices)
         self._metrics.units_left.set(len(units))
         failures = 0
-        while before := len(self._left):
+        while self._left:
             some = list(islice(self._left.values(), _UNITS_FOR_A_REPLICA * self._team.count))
+            waiting = {unit.name for unit in some}
             try:
                 for work in self._pipeline.run(some):
-                    if self._left.pop(work.unit.name, None):
+                    if work.unit.name not in waiting:
+                        continue
+                    waiting.remove(work.unit.name)
+                    del self._left[work.unit.name]
+                    if work.smaller_units:
+                        self._split(work)
+                    else:
                         self._commit(work)
                         after_commit()
-                if len(self._left) == before:
+                if len(waiting) == len(some):
                     raise Interrupted(f"Ray gave no result for {some[0].name}")
             except Interrupted:
-                failures = failures + 1 if len(self._left) == before else 1
+                failures = failures + 1 if len(waiting) == len(some) else 1
                 if failures == FRUITLESS_ATTEMPTS:
                     raise
                 log.warning("Ray lost some work; starting again on %d units", len(self._left))
                 workers.wait_for(self._team, 1)
+
+    def _split(self, work: Work) -> None:
+        """Leave a unit's rows for the next pipeline, in the smaller units that its reader made."""
+        self._slices_left.subtract(piece.file for piece in work.unit.slices)
+        for unit in work.smaller_units:
+            self._left[unit.name] = unit
+            self._slices_left.update(piece.file for piece in unit.slices)
 
     def _commit(self, work: Work) -> None:
         writer = self._writer

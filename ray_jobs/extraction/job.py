@@ -36,7 +36,7 @@ def extract(
     dry_run: bool = False,
 ) -> Summary:
     found = survey(corpus, output, models, settings, dry_run)
-    summary = Summary(output, len(found.dropped), dry_run)
+    summary = Summary(output, len(found.dropped), dry_run, notes=list(found.notes))
     summary.counts = dict.fromkeys(found.models, Counts())
     retries = backlog.rejected_rows(found) if settings.retry_rejected else []
     with closing(backlog.waves(found, settings, summary)) as later:
@@ -66,6 +66,8 @@ def _claim(found: Survey, summary: Summary) -> Iterator[Writer]:
     with claim(found.journal, str(found.root)) as writer:
         if goal.lost:
             writer.commit([], retired=sorted(goal.lost))
+        if found.rightly_read:
+            writer.commit([], checked_files=found.rightly_read)
         writer.retire(planner.holding(state, found.dropped))
         writer.retire(planner.replaced(state, goal, goal.versions))
         yield writer
@@ -94,6 +96,7 @@ def _run(
             root=found.root,
             output=writer.output,
             columns=settings.columns,
+            unit_bytes=unit_rows * planner.ROW_BYTES,
             models=found.models,
             setups=found.goal.setups,
             forgotten=Forgotten(writer.state.forgotten),

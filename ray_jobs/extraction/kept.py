@@ -1,13 +1,15 @@
 """`--keep-column`: input columns in the output tables, each with one type for good."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, datetime
 
 import pyarrow as pa
 
 from ecre_models.errors import InputError, Rejected
+from ray_jobs.inputs.columns import Columns, nearest_names
 from ray_jobs.inputs.formats import RawRow, open_rows
+from ray_jobs.inputs.formats.tables import parse_cell
 from ray_jobs.ledger.entries import Kept
 from ray_jobs.ledger.layout import column_name
 from ray_jobs.ledger.planner import partition_of
@@ -28,17 +30,17 @@ _TAKES = {
     "double": (int, float),
     "bool": (bool,),
     "date": (date, str),
-    "timestamp": (str,),
+    "timestamp": (date, str),
     "timestamp_utc": (str,),
 }
 """Besides times of their own kind. Arrow would also take a number for a time, or for true."""
 
 
 def choose_types(
-    asked: Mapping[str, str], state: State, folder: Location, files: Collection[str]
+    columns: Columns, state: State, folder: Location, files: Collection[str]
 ) -> tuple[Kept, ...]:
     """The user's, or else those in the ledger, or else those of the first file that shows them."""
-    if not asked:
+    if not (asked := columns.kept):
         return ()
     if len({column_name(name).lower() for name in asked}) < len(asked):
         raise InputError("two of the columns to keep would have one name; leave one out")
@@ -46,16 +48,24 @@ def choose_types(
     if twice := [name for name in asked if name.lower() in keys]:
         raise InputError(f"the tables have `{twice[0]}` from INPUT's folders; do not keep it too")
     types = dict(kept for part in state.parts.values() for kept in part.setup.kept_columns)
+    unseen, others = asked.keys() - types.keys(), set[str]()
     types |= {name: kind for name, kind in asked.items() if kind}
     for file in files:
-        if not (unknown := asked.keys() - types.keys()):
+        if not (unknown := unseen | (asked.keys() - types.keys())):
             break
         try:
-            with open_rows(folder / file, unknown) as rows:
-                own = rows.types()
-                types |= {name: _nearest(kind) for name, kind in own.items() if kind != pa.null()}
+            with open_rows(folder / file, unknown, options=columns.read_options) as rows:
+                own = {name: _nearest(t) for name, t in rows.types().items() if t != pa.null()}
+                types = own | types
+                unseen -= rows.present()
+                others.update(rows.names())
         except (InputError, OSError):
             continue  # The run names it as unreadable.
+    if unseen and others:
+        raise InputError(
+            f"INPUT has no column `{min(unseen)}`; it has {nearest_names(min(unseen), others)}. "
+            "Give --keep-column one of those"
+        )
     return tuple(Kept(name, types.get(name, "string")) for name in sorted(asked))
 
 
@@ -81,6 +91,8 @@ def values_of(row: RawRow, columns: Sequence[Kept]) -> dict[str, object]:
 def _converted(value: object, kind: str) -> object:
     if value is None or value != value:  # pandas has NaN where a value is missing.
         return None
+    if isinstance(value, str) and kind in ("int64", "double", "bool", "date"):
+        value = parse_cell(value)  # A CSV file has nothing but strings.
     if kind == "string":
         if isinstance(value, list | dict | bool):
             value = json.dumps(value, ensure_ascii=False, default=str)

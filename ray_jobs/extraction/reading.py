@@ -9,8 +9,11 @@ from ecre_models.errors import InputError, Rejected
 from ecre_models.task import AnyTask
 from ray_jobs.extraction.isolation import Guard
 from ray_jobs.extraction.kept import values_of
+from ray_jobs.extraction.repeated_ids import id_hash
 from ray_jobs.extraction.run import Run, Source, Work
 from ray_jobs.inputs.formats import RawRow, Rows, open_rows
+from ray_jobs.inputs.formats.rows import bytes_of
+from ray_jobs.ledger import planner
 from ray_jobs.ledger.entries import Slice
 from ray_jobs.storage import Changed
 
@@ -22,7 +25,7 @@ class Reader:
         self._run = run
         self._tasks = {name: run.checkpoint(name).task() for name in run.models}
         extra = [column for task in self._tasks.values() for column in task.input_columns]
-        words = run.columns.of_fields(extra).values()
+        self._model_columns = words = list(run.columns.of_fields(extra).values())
         self._columns = {run.columns.id, *run.columns.kept, *run.forgotten.columns(), *words}
         self._open: dict[str, Rows] = {}
         self._closer = ExitStack()
@@ -30,7 +33,13 @@ class Reader:
     def __call__(self, work: Work, guard: Guard) -> None:
         rows: list[RawRow] = []
         pieces = work.unit.slices
-        for piece, read in zip(pieces, guard.each("files", pieces, self._slices), strict=True):
+        contents = guard.each("files", pieces, self._slices)
+        # The planner knows only a file's mean row size, and its long rows may lie together.
+        sizes = [self._row_sizes(*both) for both in zip(pieces, contents, strict=True)]
+        if work.unit.rows > 1 and sum(map(sum, sizes)) > 2 * self._run.unit_bytes:
+            work.smaller_units = planner.split(work.unit, sizes, self._run.unit_bytes)
+            return
+        for piece, read in zip(pieces, contents, strict=True):
             if isinstance(read, list):
                 work.slices.append(piece)
                 rows += self._identified(work, piece, read)
@@ -39,6 +48,16 @@ class Reader:
                 work.unreadable[piece.file] = f"{named}{read}"
         for name in work.unit.tasks:
             work.passages[name] = guard.each(name, rows, partial(self._passages, self._tasks[name]))
+
+    def _row_sizes(self, piece: Slice, rows: list[RawRow] | Exception) -> list[int]:
+        if isinstance(rows, Exception):
+            return [0] * piece.rows
+        return [
+            bytes_of(row[name] for name in self._model_columns if name in row)
+            if isinstance(row, dict)
+            else 0
+            for row in rows
+        ]
 
     def _slices(self, pieces: Sequence[Slice]) -> list[list[RawRow] | Exception]:
         read: list[list[RawRow] | Exception] = []
@@ -56,7 +75,11 @@ class Reader:
             self._closer.close()
         # An error closes the file, and comes out with the file's name in it.
         with self._closer as closer:
-            reader = reader or closer.enter_context(open_rows(file, self._columns, piece.version))
+            if reader is None:
+                options = self._run.columns.read_options
+                reader = closer.enter_context(
+                    open_rows(file, self._columns, piece.version, options)
+                )
             rows = reader.read(piece.start, piece.stop)
             self._closer = closer.pop_all()
         if len(rows) != piece.rows or file.version() != piece.version:
@@ -74,6 +97,8 @@ class Reader:
                 values = values_of(row, run.kept_columns)
             except Rejected as rejection:
                 fault = rejection
+            if doc_id is not None and not work.unit.is_retry:
+                work.id_hashes += id_hash(doc_id)
             if run.forgotten.holds(row):
                 work.forgotten_rows += 1
                 continue

@@ -22,6 +22,9 @@ class Run:
     root: Location
     output: Location
     columns: Columns
+    unit_bytes: int
+    """The size that the planner aims at. A unit of over twice this is split."""
+
     models: Mapping[str, Location]
     setups: Mapping[str, Setup]
     forgotten: Forgotten
@@ -55,6 +58,12 @@ class Work:
     """A unit on its way. Each stage fills in its fields, and empties those that it has used up."""
 
     unit: Unit
+
+    smaller_units: list[Unit] = field(default_factory=list)
+    """What to run in its place, if it turned out too large. Nothing else is filled in then."""
+
+    id_hashes: bytearray = field(default_factory=bytearray)
+    """Of the rows' own ids, for `RepeatedIds`."""
 
     slices: list[Slice] = field(default_factory=list)
     """Those of the unit's that could be read."""

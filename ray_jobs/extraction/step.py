@@ -1,5 +1,6 @@
 """A model as one step of the user's own Ray Data pipeline."""
 
+from collections.abc import Sequence
 from os import PathLike
 from typing import Any
 
@@ -22,14 +23,19 @@ class ExtractStep:
     `found_`.
     """
 
-    def __init__(self, model: str | PathLike[str], text_column: str = "text") -> None:
+    def __init__(
+        self,
+        model: str | PathLike[str],
+        text_column: str = "text",
+        ignore_columns: Sequence[str] = (),
+    ) -> None:
         from ecre_models.extractor import Extractor
 
         own = ray.get_runtime_context().get_assigned_resources()
         threads = max(int(own.get("CPU", 1)), 1)
         compute = Compute(device="gpu" if own.get("GPU") else "cpu", threads=threads)
         self._extractor = Extractor.load(open_model(Location.of_model(model)), compute.claim())
-        self._columns = Columns(text=text_column)
+        self._columns = Columns(text=text_column, ignore=ignore_columns)
 
     def __call__(self, batch: Any) -> pa.Table:
         table = BlockAccessor.for_block(BlockAccessor.batch_to_block(batch)).to_arrow()

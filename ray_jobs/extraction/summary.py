@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from ray_jobs.extraction.repeated_ids import RepeatedIds
 from ray_jobs.extraction.run import Work
 from ray_jobs.ledger.entries import Counts, Slice
 from ray_jobs.listings import counted, first_lines
@@ -27,6 +28,10 @@ class Summary:
     reasons: Counter[tuple[str, str, str]] = field(default_factory=Counter)
     forgotten_rows: int = 0
     unreadable: dict[str, str] = field(default_factory=dict)
+    optional_columns: set[str] = field(default_factory=set)
+    """Those that the files to read have, and that the models are given."""
+
+    repeated_ids: RepeatedIds = field(default_factory=RepeatedIds)
     notes: list[str] = field(default_factory=list)
 
     def add_rows(self, slices: Iterable[Slice]) -> None:
@@ -44,6 +49,7 @@ class Summary:
         self.add_unreadable(work.unreadable)
         self.reasons += work.reasons
         self.forgotten_rows += work.forgotten_rows
+        self.repeated_ids.add(work.id_hashes)
         for part in work.parts:
             self.counts[part.task] += part.counts
 
@@ -56,6 +62,9 @@ class Summary:
         if self.dry_run:
             files = (f"{file}: {counted(rows, 'row')}" for file, rows in self.rows.items())
             lines += first_lines(_MOST_FILES, files, "other file")
+        if self.optional_columns:
+            names = ", ".join(f"`{name}`" for name in sorted(self.optional_columns))
+            lines.append(f"optional columns in use: {names} (--ignore-column leaves one unread)")
         for task, counts in sorted(self.counts.items()):
             if not counts.rows:
                 continue
@@ -68,7 +77,7 @@ class Summary:
             lines += first_lines(_MOST_REASONS, reasons, "other reason")
         if self.forgotten_rows:
             lines.append(f"left out {counted(self.forgotten_rows, 'forgotten row')}")
-        return "\n".join(lines + self.notes)
+        return "\n".join(lines + self.repeated_ids.lines() + self.notes)
 
     def unreadable_files(self) -> str:
         names = first_lines(_MOST_FILES, map(repr, self.unreadable), "other file")

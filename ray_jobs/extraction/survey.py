@@ -1,18 +1,22 @@
 """Compare a request with the ledger, and refuse it before anything is changed."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Collection, Sequence, Set
 from dataclasses import dataclass
 
 from ecre_models.checkpoint import Checkpoint
 from ecre_models.errors import InputError
 from ray_jobs.extraction.kept import choose_types
+from ray_jobs.extraction.outdated import Selection, check_old_readings, select_files
 from ray_jobs.extraction.settings import ExtractSettings
-from ray_jobs.inputs.listing import Listing, below, list_files
+from ray_jobs.inputs.listing import LeftOut, Listing, below, list_files
 from ray_jobs.ledger import layout, planner
-from ray_jobs.ledger.entries import Setup
+from ray_jobs.ledger.entries import Part, Setup
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.ledger.writer import leftovers
+from ray_jobs.listings import counted, first_lines
 from ray_jobs.storage import Location, is_hidden, open_model
+
+_MOST_FILES = 5
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,12 @@ class Survey:
     goal: planner.Goal
     unfinished: list[str]
     dropped: list[str]
+    rightly_read: list[str]
+    """The files whose results from an earlier release this survey has found to be right."""
+
+    notes: list[str]
+    """Lines for the summary, on the files that are left out or read again."""
+
     has_results: bool
     """Whether these models and columns have worked on this OUTPUT before."""
 
@@ -46,23 +56,37 @@ def survey(
     journal, listing = _open_output(output, dry_run), list_files(corpus)
     _check_apart(listing, output)
     root, columns = _root(listing, journal, settings.root), settings.columns
-    prefix = below(root, listing.folder / "")
-    versions = {f"{prefix}{name}": version for name, version in listing.versions.items()}
-    kept = choose_types(columns.kept, journal.state, root, versions)
+    files = select_files(listing, root, journal.state)
+    versions = files.versions
+    kept = choose_types(columns, journal.state, root, versions)
     setups = {
-        task: Setup(model=c.hash, text_column=columns.text, id_column=columns.id, kept_columns=kept)
-        for task, (_, c) in checkpoints.items()
+        task: Setup(
+            model=checkpoint.hash,
+            text_column=columns.text,
+            id_column=columns.id,
+            kept_columns=kept,
+            ignored_columns=columns.ignored_of(checkpoint.task_type.input_columns),
+        )
+        for task, (_, checkpoint) in checkpoints.items()
     }
-    dropped = _vanished(listing, root, versions, journal, settings)
+    dropped = [
+        *files.to_retire,
+        *_vanished(listing, root, versions | files.to_retire, journal, settings),
+    ]
     stored = layout.stored_files(output)
-    lost = _check_parts(journal, stored, setups, {*versions, *dropped}, settings.replace)
-    goal = planner.Goal(versions, setups, redo_old_releases=settings.replace, lost=lost)
+    lost = _check_parts(journal, stored, setups, {*versions, *dropped}, settings)
+    verdicts = check_old_readings(journal.state, root, versions, setups, columns)
+    misread = {file for file, was_misread in verdicts.items() if was_misread}
+    rightly_read = [file for file in verdicts if file not in misread]
+    goal = planner.Goal(
+        versions, setups, redo_old_releases=settings.replace, lost=lost, misread=misread
+    )
 
     state = journal.state
     unfinished = planner.unfinished(state, goal)
     for _, checkpoint in checkpoints.values() if unfinished else ():
         checkpoint.verify()
-    untidy = dropped or lost or leftovers(journal, stored) or journal.leases()
+    untidy = dropped or lost or rightly_read or leftovers(journal, stored) or journal.leases()
     return Survey(
         journal=journal,
         root=root,
@@ -71,9 +95,30 @@ def survey(
         goal=goal,
         unfinished=unfinished,
         dropped=dropped,
+        rightly_read=rightly_read,
+        notes=_notes(files, misread, dry_run),
         has_results=any(part.setup == setups.get(part.task) for part in state.parts.values()),
         needs_tidying=bool(untidy or planner.doubled(state)),
     )
+
+
+def _notes(files: Selection, misread: Set[str], dry_run: bool) -> list[str]:
+    """Say which files are left out, and which lose their stored results."""
+    notes = []
+
+    def add(heading: str, names: Collection[str]) -> None:
+        if names:
+            notes.extend([f"{heading}:", *first_lines(_MOST_FILES, sorted(names), "other file")])
+
+    left, retired = ("would leave", "would retire") if dry_run else ("left", "retired")
+    add(f"{left} out {LeftOut.count(files.left_out.values())}", files.left_out)
+    add(f"{retired} the stored rows of {LeftOut.count(files.to_retire.values())}", files.to_retire)
+    add(
+        f"an earlier release misread {counted(len(misread), 'file')}, whose stored rows are "
+        "retired when the new ones are in",
+        misread,
+    )
+    return notes
 
 
 def _one_for_each_task(models: Sequence[Location]) -> dict[str, tuple[Location, Checkpoint]]:
@@ -122,7 +167,11 @@ def _root(listing: Listing, journal: Journal, asked: str | None) -> Location:
 
 
 def _check_parts(
-    journal: Journal, stored: Set[str], setups: dict[str, Setup], in_reach: Set[str], replace: bool
+    journal: Journal,
+    stored: Set[str],
+    setups: dict[str, Setup],
+    in_reach: Set[str],
+    settings: ExtractSettings,
 ) -> set[str]:
     """Refuse stored results that must be redone, unless they may and can be. Gives lost ones."""
     output, lost = journal.output, set()
@@ -136,9 +185,12 @@ def _check_parts(
             name, old = next((name, old) for name, old in part.setup if old != getattr(setup, name))
             was = f"{name.replace('_', ' ')} {old}, not {getattr(setup, name)}"
             problem = f"{output} holds {part.task} results with {was}"
+        elif file := _in_another_encoding(part, settings.columns.encoding, in_reach):
+            lost.add(part.name)
+            problem = f"{output} holds results of {file} that were read as {part.encoding}"
         else:
             continue
-        if not replace:
+        if not settings.replace:
             raise InputError(f"{problem}; give another OUTPUT, or --replace to redo those rows")
         if part.task not in setups:
             raise InputError(f"{problem}; --replace needs a --model for {part.task} to redo it")
@@ -150,10 +202,20 @@ def _check_parts(
     return lost
 
 
+def _in_another_encoding(part: Part, encoding: str | None, files: Set[str]) -> str | None:
+    """Return one of the files that a part read with another --encoding than this run's.
+
+    A file that was read with none is valid UTF-8, and so was read rightly.
+    """
+    if not encoding or part.encoding in (None, encoding):
+        return None
+    return next((piece.file for piece in part.slices if piece.file in files), None)
+
+
 def _vanished(
     listing: Listing,
     root: Location,
-    versions: dict[str, str],
+    versions: Collection[str],
     journal: Journal,
     settings: ExtractSettings,
 ) -> list[str]:

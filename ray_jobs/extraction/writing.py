@@ -22,6 +22,7 @@ def write(run: Run, work: Work) -> None:
             setup=run.setups[task],
             results_version=RESULTS_VERSION,
             hardware=work.hardware,
+            encoding=run.columns.encoding,
             slices=work.slices,
             files=files,
             counts=stage(run.output, files, _tables(run, work, task)),

@@ -1,1 +1,1 @@
-"""Reading users' files: Parquet or JSON Lines, one document a row."""
+"""Reading users' files, as one document in each row."""

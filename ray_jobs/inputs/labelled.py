@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple, Self, TypeVar
 
 from ecre_models.errors import Excluded, InputError, Rejected, Skipped
@@ -14,8 +13,9 @@ from ecre_models.records import Document
 from ecre_models.task import AnyTask
 from ray_jobs.inputs.columns import Columns
 from ray_jobs.inputs.formats import RawRow, open_rows
+from ray_jobs.inputs.formats.rows import normalized
 from ray_jobs.inputs.label_studio import is_export, read_export
-from ray_jobs.inputs.listing import list_files
+from ray_jobs.inputs.listing import LeftOut, Listing, list_files
 from ray_jobs.storage import Location
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,10 @@ class LabelledRow(NamedTuple):
 def labelled_rows(location: Location, task: type[AnyTask]) -> Iterator[LabelledRow]:
     labels = task.label_column
     extra = [*task.input_columns, labels]
-    for file in _files(location):
+    listing = list_files([location])
+    if listing.left_out:
+        log.warning("%s: leaving out %s", location, LeftOut.count(listing.left_out.values()))
+    for file in _files(listing):
         for name, row in (read_export if is_export(file) else _read_table)(file, task):
             doc_id = None
             with suppress(Rejected):  # Training needs no id.
@@ -61,11 +64,12 @@ def labelled_rows(location: Location, task: type[AnyTask]) -> Iterator[LabelledR
 
 
 def label_columns(location: Location) -> set[str]:
-    """The columns in the first rows of the first file."""
-    if is_export(file := _files(location)[0]):
+    """Return the columns of the first file."""
+    files = _files(list_files([location]))
+    if not files or is_export(files[0]):
         return set()
-    with open_rows(file, ()) as reader:
-        return {name for names in islice(reader.names(), 1000) for name in names}
+    with open_rows(files[0], ()) as reader:
+        return set(map(normalized, reader.names()))
 
 
 def report_excluded(location: Location, read: Sequence[object]) -> None:
@@ -76,8 +80,7 @@ def report_excluded(location: Location, read: Sequence[object]) -> None:
         log.warning("%s: skipping %d of %d rows (%s)", location, count, len(read), reason)
 
 
-def _files(location: Location) -> list[Location]:
-    listing = list_files([location])
+def _files(listing: Listing) -> list[Location]:
     return [listing.folder / name for name in listing.versions]
 
 
@@ -107,7 +110,7 @@ class Labelled:
     def terms(self) -> str:
         """Who labelled the rows and how they may be used, where their files say."""
         found = set()
-        for file in (file for file in _files(self.location) if not is_export(file)):
+        for file in (file for file in _files(list_files([self.location])) if not is_export(file)):
             with open_rows(file, ()) as reader:
                 found.add(reader.terms)
         return " ".join(sorted(found)).strip()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ecre_models.settings import Settings
 from ray_jobs.listings import counted
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +45,7 @@ class Setup(Settings):
     text_column: str
     id_column: str
     kept_columns: tuple[Kept, ...] = ()
+    ignored_columns: tuple[str, ...] = ()
 
 
 class Counts(Settings):
@@ -75,6 +76,9 @@ class Part(Settings):
     setup: Setup
     results_version: int
     hardware: str
+    encoding: str | None = None
+    """What `--encoding` said of its text files. Each run may say something else of its own."""
+
     slices: list[Slice]
     files: list[str]
     counts: Counts
@@ -96,6 +100,9 @@ class Entry(Settings):
     retired: list[str] = []
     forgotten: dict[str, list[str]] = {}
     """Digests of ids under `id:COLUMN`, and of documents with no id under `text:COLUMN`."""
+
+    checked_files: list[str] = []
+    """Input files whose results from before results version 4 were found to be read rightly."""
 
     complete: bool = False
     """It repeats all that still counts, so that the entries before it can go."""

@@ -11,7 +11,7 @@ from ecre_models.task import RESULTS_VERSION
 from ray_jobs.ledger.entries import Part, Setup, Slice
 from ray_jobs.ledger.state import State
 
-ROW_CHARACTERS = 2000
+ROW_BYTES = 2000
 """In a unit's size, a row longer than this counts as several."""
 
 UNIT_FILES = 200
@@ -28,12 +28,16 @@ class Goal:
     lost: Set[str] = frozenset()
     """The parts whose files were deleted behind the ledger's back."""
 
+    misread: Set[str] = frozenset()
+    """The files whose results from older releases are redone in any case."""
+
     def keeps(self, part: Part, piece: Slice) -> bool:
+        redo_if_old = self.redo_old_releases or piece.file in self.misread
         return (
             piece.version == self.versions[piece.file]
             and part.name not in self.lost
             and part.setup == self.setups[part.task]
-            and (part.results_version >= RESULTS_VERSION or not self.redo_old_releases)
+            and (part.results_version >= RESULTS_VERSION or not redo_if_old)
         )
 
 
@@ -80,10 +84,10 @@ def unfinished(state: State, goal: Goal) -> list[str]:
 def gaps(
     state: State, goal: Goal, sizes: Mapping[str, tuple[int, int]], limit: int | None = None
 ) -> list[Gap]:
-    """The uncovered rows, up to `limit`. `sizes` has some files' rows, and the length of one."""
+    """The uncovered rows, up to `limit`. `sizes` has some files' rows, and their mean size."""
     left = sum(rows for rows, _ in sizes.values()) if limit is None else limit
     found = []
-    for file, (rows, characters) in sizes.items():
+    for file, (rows, row_bytes) in sizes.items():
         results = {task: _results(state, goal, file, task) for task in goal.setups}
         ranges = list(_uncovered({task: own.kept for task, own in results.items()}, rows))
         is_redone = any(own.stale for own in results.values())
@@ -94,7 +98,7 @@ def gaps(
             if (taken := min(len(lacking), left)) or not rows:
                 left -= taken
                 piece = Slice(file, goal.versions[file], rows, lacking.start, lacking.start + taken)
-                found.append(Gap(tasks, piece, 1 + characters // ROW_CHARACTERS))
+                found.append(Gap(tasks, piece, 1 + row_bytes // ROW_BYTES))
     return found
 
 
@@ -115,6 +119,27 @@ def cut(gaps: Iterable[Gap], unit_rows: int, first_rows: int | None = None) -> l
             if (start := stop) == gap.stop:
                 break
     return units
+
+
+def split(unit: Unit, sizes: Sequence[Sequence[int]], unit_bytes: int) -> list[Unit]:
+    """Cut a unit into units of up to `unit_bytes`, given the size of each row of each slice.
+
+    A row that is larger than that gets a unit of its own.
+    """
+    groups: list[list[Slice]] = [[]]
+    filled = 0
+    for piece, row_sizes in zip(unit.slices, sizes, strict=True):
+        start = piece.start
+        for row, size in enumerate(row_sizes, piece.start):
+            has_rows = row > start or any(earlier.rows for earlier in groups[-1])
+            if filled + size > unit_bytes and has_rows:
+                if row > start:
+                    groups[-1].append(replace(piece, start=start, stop=row))
+                groups.append([])
+                start, filled = row, 0
+            filled += size
+        groups[-1].append(replace(piece, start=start))
+    return [unit._replace(slices=slices) for slices in groups]
 
 
 def current(state: State, goal: Goal, file: str, task: str) -> list[tuple[Part, Slice]]:

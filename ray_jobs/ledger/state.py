@@ -14,6 +14,7 @@ class State:
 
         self.parts: dict[str, Part] = {}
         self.forgotten: dict[str, set[str]] = defaultdict(set)
+        self.checked_files: set[str] = set()
         self._by_input: dict[str, list[tuple[Part, Slice]]] = defaultdict(list)
 
     def apply(self, entry: Entry) -> None:
@@ -25,6 +26,7 @@ class State:
             self.parts[part.name] = part
             for piece in part.slices:
                 self._by_input[piece.file].append((part, piece))
+        self.checked_files.update(entry.checked_files)
         for column, digests in entry.forgotten.items():
             self.forgotten[column].update(digests)
 

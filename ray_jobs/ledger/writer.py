@@ -60,6 +60,7 @@ class Writer:
         parts: Sequence[Part],
         retired: Sequence[str] = (),
         forgotten: Mapping[str, Set[str]] | None = None,
+        checked_files: Sequence[str] = (),
     ) -> None:
         output, journal = self.output, self._journal
         files = [file for part in parts for file in part.files]
@@ -70,11 +71,21 @@ class Writer:
         except FileNotFoundError:
             journal.check_is_latest()  # Another run may have swept our staged files.
             raise
-        self._append(added=parts, retired=retired, forgotten=_listed(forgotten or {}))
+        self._append(
+            added=parts,
+            retired=retired,
+            forgotten=_listed(forgotten or {}),
+            checked_files=checked_files,
+        )
         self._delete(obsolete)
         if journal.last - journal.first >= max(MOST_ENTRIES, len(self.state.parts) // 100):
             live, forgotten = list(self.state.parts.values()), self.state.forgotten
-            self._append(complete=True, added=live, forgotten=_listed(forgotten))
+            self._append(
+                complete=True,
+                added=live,
+                forgotten=_listed(forgotten),
+                checked_files=sorted(self.state.checked_files),
+            )
 
     def retire(self, inputs_by_part: Mapping[str, Set[str]]) -> None:
         """Take some input files' rows out of some parts, all in one entry."""

@@ -63,9 +63,11 @@ def _cards(
     root: str, task: type[AnyTask], file: str, version: str, setup: Setup, rows: Sequence[Sampled]
 ) -> list[Card]:
     """Reads the rows again, from the version of the file that the model read."""
-    columns, numbers = Columns(text=setup.text_column), [one.row for one in rows]
+    encoding, numbers = rows[0].part.encoding, [one.row for one in rows]
+    columns = Columns(text=setup.text_column, ignore=setup.ignored_columns, encoding=encoding)
+    names = columns.of_fields(()).values()
     try:
-        read = reread(Location.parse(root) / file, version, columns.of_fields(()).values(), numbers)
+        read = reread(Location.parse(root) / file, version, names, numbers, columns.read_options)
         documents: list[Document | None] = [columns.document(row, ()) for row in read]
     except (InputError, OSError, Rejected):
         documents = []

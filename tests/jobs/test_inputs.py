@@ -122,10 +122,21 @@ def test_a_broken_line_is_one_rejected_row(tmp_path):
     ("name", "content", "message"),
     [
         ("a.jsonl", '{"text": "é"}'.encode("utf-16"), "not UTF-8"),
-        ("a.json", b'[{"text": "a"}]', "one object on each line"),
+        ("a.json", b"tea\nbus", "one object on each line"),
         ("a.jsonl.gz", gzip.compress(b'{"text": "a"}', mtime=0)[:-9], "damaged"),
         ("a.parquet", b"PAR1" + b"\xff" * 8 + b"\x08\0\0\0PAR1", "cannot be read as Parquet"),
-        ("a.csv", b"id,text\n1,a\n", "cannot be read as Parquet"),
+        ("a.json", b'[{"text": "a"},\n]', "not valid JSON.*line"),
+        ("a.jsonl.zst", b"tea", "damaged"),
+        ("a.csv.bz2", b"tea", "damaged"),
+        ("a.csv", b'id,text\n1,a\n2,"b\n3,c\n', "line 3: the quotes"),
+        ("a.tsv", b'id\ttext\n1\t"b\nc', "line 2: the quotes"),
+        ("a.csv", b"Reviews\nid;body\n1;a\n", "no column `text`; it has (id, body|body, id)"),
+        ("a.csv", b"text,text\na,b\n", "two columns for `text`"),
+        ("a.jsonl", b'{"Text": "a", "TEXT": "b"}', "two columns for `text`"),
+        ("a.xlsx", b"tea", "cannot be read as an Excel workbook"),
+        ("a.vtt", b"<html>Not found</html>", "does not hold .vtt subtitles"),
+        ("a.pdf", b"%PDF-1.7", "unknown kind"),
+        ("README", b"tea", "unknown kind"),
     ],
 )
 def test_an_unreadable_file_is_named_with_the_cause(tmp_path, name, content, message):

@@ -51,3 +51,10 @@ def test_speakers_names_do_not_make_a_dialogue_foreign(relation_model):
     model = ecre_models.load(relation_model)
     results = model.extract(["主持人甲: a\n来宾乙: b", "A: 她很高兴\nB: 下雨了"])
     assert [result.status for result in results] == ["ok", "skipped"]
+
+
+def test_labels_and_other_tasks_columns_are_not_read(emotion_model):
+    model, row = ecre_models.load(emotion_model), tiny.corpus(1)[0]
+    plain, labelled = model.extract([row, row | {"pairs": "x", "relations": 1, "entities": 2}])
+    assert plain.findings
+    assert (labelled.status, labelled.findings) == ("ok", plain.findings)

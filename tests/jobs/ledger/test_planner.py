@@ -110,3 +110,19 @@ def test_the_first_unit_can_be_small_and_no_unit_has_too_many_files():
     sizes = {f"{n:04}": (1, 1) for n in range(planner.UNIT_FILES + 8)}
     units = planner.cut(planner.gaps(State(), goal_of(sizes, "x"), sizes), 10_000, first_rows=3)
     assert [unit.rows for unit in units] == [3, planner.UNIT_FILES, 5]
+
+
+@given(st.lists(st.lists(st.integers(0, 30), max_size=6), min_size=1), st.integers(1, 40))
+def test_a_split_unit_keeps_its_rows_and_no_piece_is_too_large(row_sizes, unit_bytes):
+    sizes = {f"{n:03}": (len(own), 1) for n, own in enumerate(row_sizes)}
+    [unit] = plan(State(), goal_of(sizes, "x"), sizes, unit_rows=10_000)
+    units = planner.split(unit, row_sizes, unit_bytes)
+
+    def rows(unit):
+        return [(int(s.file), row) for s in unit.slices for row in range(s.start, s.stop)]
+
+    assert [row for smaller in units for row in rows(smaller)] == rows(unit)
+    assert {piece.file for smaller in units for piece in smaller.slices} == sizes.keys()
+    assert len({smaller.name for smaller in units}) == len(units)
+    for smaller in units:
+        assert smaller.rows == 1 or sum(row_sizes[n][row] for n, row in rows(smaller)) <= unit_bytes

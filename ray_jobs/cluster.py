@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import shutil
 import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,9 +16,10 @@ import ray.data
 from ray._private import auto_init_hook, node, ray_constants, utils
 
 from ray_jobs import signals
-from ray_jobs.errors import RunFailed
+from ray_jobs.errors import RunFailed, StorageFailed
 from ray_jobs.workers import this_machine
 
+_LEAST_FREE_BYTES = 1 << 20
 _PRIVATE = "ECRE_PRIVATE_RAY"
 _PRIVATE_ENVIRONMENT = {
     _PRIVATE: "1",
@@ -68,6 +70,7 @@ def _joined() -> Iterator[None]:
 
 @contextmanager
 def _private() -> Iterator[None]:
+    _check_room_for_ray()
     me, machine = psutil.Process(), this_machine()
     older = set(me.children())
     services: set[psutil.Process] = set()
@@ -88,8 +91,18 @@ def _private() -> Iterator[None]:
             finally:
                 services = set(me.children()) - older
             yield
+        except Exception:
+            _check_room_for_ray()
+            raise
         finally:
             _stop(services)
+
+
+def _check_room_for_ray() -> None:
+    """When the disk with Ray's temporary folder is full, its processes fail without saying why."""
+    folder = os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR") or "/tmp"
+    if os.path.isdir(folder) and shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+        raise StorageFailed.disk_full(f"Ray's temporary files in {folder}") from None
 
 
 def _stop(services: set[psutil.Process]) -> None:

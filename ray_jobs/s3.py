@@ -47,8 +47,8 @@ _KEYS_CURE = "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, AWS_PROFILE, or
 class RetryingS3FileSystem(S3FileSystem):  # type: ignore[misc]
     """An S3 file system that retries each request, and its download, for `PATIENCE_SECONDS`.
 
-    botocore and s3fs count attempts and not time, and leave out some errors that pass, so their
-    own retries are switched off.
+    The retries of botocore and s3fs are switched off. They count attempts and not time, and they
+    miss some transient errors.
     """
 
     retries = 1

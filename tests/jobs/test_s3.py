@@ -1,12 +1,14 @@
 """The storage gateway and extraction, on a real S3 server."""
 
 import os
+import pickle
 import shutil
 import signal
 import time
 from collections import Counter
 
 import pytest
+from pyarrow.fs import FSSpecHandler, PyFileSystem
 
 from ray_jobs import lease, s3, signals
 from ray_jobs.errors import RunFailed, StorageFailed
@@ -220,3 +222,12 @@ def test_a_missing_bucket_or_server_is_named(s3_server, aws, extract, monkeypatc
 def test_a_secret_in_a_path_is_refused_and_not_shown(s3_server, extract, url):
     result = extract(source=url)
     assert (result.code, "environment" in result.err, "hush" in result.err) == (2, True, False)
+
+
+def test_ray_trains_own_writes_are_retried_too(flaky, proxy):
+    """Ray Train reaches the store through pyarrow, and not through `Location`."""
+    arrow = PyFileSystem(FSSpecHandler(pickle.loads(pickle.dumps(flaky.fs))))
+    proxy.fail_times(12, "internal_error", lambda request: request.command == "PUT")
+    with arrow.open_output_stream((flaky / "a").path) as stream:
+        stream.write(b"words")
+    assert ((flaky / "a").read(), len(proxy.failed)) == (b"words", 12)

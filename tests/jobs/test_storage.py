@@ -3,7 +3,9 @@
 import errno
 import os
 import re
+import shutil
 import threading
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import fsspec
@@ -11,7 +13,7 @@ import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 from fsspec.registry import _registry
 
-from ray_jobs import lease
+from ray_jobs import cluster, lease
 from ray_jobs.errors import StorageFailed
 from ray_jobs.extraction.isolation import Witness, guarded
 from ray_jobs.ledger.journal import Journal
@@ -162,3 +164,11 @@ def test_no_row_is_blamed_for_a_full_disk():
         guarded(Witness(lambda node: True), "unit", "here") as guard,
     ):
         guard.each("step", ["row"], process)
+
+
+def test_ray_is_not_started_on_a_full_disk(monkeypatch, tmp_path):
+    monkeypatch.setenv("RAY_TMPDIR", str(tmp_path))
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=0))
+    monkeypatch.setattr(cluster.ray, "is_initialized", lambda: False)
+    with pytest.raises(StorageFailed, match=f"files in {tmp_path} is full"), cluster.connect():
+        pass

@@ -59,7 +59,8 @@ def tables_around(folders: Iterable[Location]) -> set[Table]:
     candidates = set()
     for folder in folders:
         candidates.add(folder)
-        while "=" in folder.name or folder.name == "data":  # Iceberg keeps its files in data/.
+        # Iceberg keeps its files in data/. Above a bucket there is nothing.
+        while folder.parent.path and ("=" in folder.name or folder.name == "data"):
             candidates.add(folder := folder.parent)
     return {table for found in in_parallel(_tables_at, candidates) for table in found}
 

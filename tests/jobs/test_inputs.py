@@ -131,6 +131,8 @@ def test_a_broken_line_is_one_rejected_row(tmp_path):
         ("a.csv", b'id,text\n1,a\n2,"b\n3,c\n', "line 3: the quotes"),
         ("a.tsv", b'id\ttext\n1\t"b\nc', "line 2: the quotes"),
         ("a.csv", b"Reviews\nid;body\n1;a\n", "no column `text`; it has (id, body|body, id)"),
+        ("a.csv", b"id,type,body\n1,text,a\n2,image,b\n", "no column `text`; it has .*body"),
+        ("a.csv", b",type,body\n0,text,a\n1,image,b\n", "no column `text`"),
         ("a.csv", b"text,text\na,b\n", "two columns for `text`"),
         ("a.jsonl", b'{"Text": "a", "TEXT": "b"}', "two columns for `text`"),
         ("a.xlsx", b"tea", "cannot be read as an Excel workbook"),

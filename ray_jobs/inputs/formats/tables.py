@@ -35,17 +35,22 @@ class TableRows(StreamedRows[tuple[Header, Sequence[Any]]]):
         return {name for header in self._headers for name in header.names if name.strip()}
 
     def _find_header(self, rows: Iterable[Sequence[Any]]) -> Header:
-        """Return the first row that names the most known columns, or else the fullest row."""
+        """Return the first row that names the most known columns, or else the widest row."""
         text_columns = set(map(normalized, self._options.text_columns))
-        headers = []
+        headers, table_width = [], 0
         for number, cells in enumerate(islice(rows, HEADER_SEARCH_ROWS)):
             names = [str(cell) for cell in cells]
             known = set(map(normalized, names)) & {*text_columns, "id"}
-            headers.append(Header(number, names, len(known) if known & text_columns else 0))
+            width = _width(names)
+            # Below a row that is as wide, a lone "text" is a value, such as a message's type.
+            is_header = known & text_columns and (width > table_width or len(known) > 1)
+            headers.append(Header(number, names, len(known) if is_header else 0))
+            if filled(names) > 1:
+                table_width = max(table_width, width)
         best = max(headers, key=lambda header: header.known_names, default=Header(0, [], 0))
         if not best.known_names:
             # A table with no text column is refused, and its columns are listed in the message.
-            return max(headers, key=lambda header: filled(header.names), default=best)
+            return max(headers, key=lambda header: _width(header.names), default=best)
         self._match(best.names)  # This refuses a column that is there twice.
         return best
 
@@ -63,6 +68,11 @@ class TableRows(StreamedRows[tuple[Header, Sequence[Any]]]):
 def filled(cells: Iterable[Any]) -> int:
     """Return the number of cells that are not blank."""
     return sum(1 for cell in cells if str(cell).strip())
+
+
+def _width(names: Sequence[str]) -> int:
+    """Return the number of cells up to the last one that is not blank."""
+    return max((number for number, name in enumerate(names, 1) if name.strip()), default=0)
 
 
 def fits(header: Header, cells: Sequence[Any]) -> bool:

@@ -1,6 +1,7 @@
 """One input row, with its labels if it has any."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -116,8 +117,51 @@ class PairLabel(Record):
         return self.span("cause")
 
 
-def _line_as_turn(turn: Any) -> Any:
-    return {"text": turn} if isinstance(turn, str) else turn
+# The keys under which other tools store a turn, best first. Case and punctuation do not matter.
+_SPEAKER_NOUNS = "author sender from character participant user nick person actor who role spk"
+_SPEAKER_KEYS = (
+    *("speaker", "speakername", "name", "displayname", "speakerlabel", "speakertag", "speakerid"),
+    *(noun + ending for noun in _SPEAKER_NOUNS.split() for ending in ("name", "", "id")),
+)
+_TEXT_KEYS = (
+    *("text", "content", "utterance", "message", "msg", "body", "value"),
+    *("transcript", "sentence", "line", "words"),
+)
+
+
+def _as_turn(turn: Any) -> Any:
+    """Accept a turn as a line, or as an object with any of the usual keys."""
+    if isinstance(turn, str):
+        return {"text": turn}
+    if not isinstance(turn, Mapping):
+        return turn
+    text = _first_value(turn, _TEXT_KEYS)
+    if isinstance(text, list) and all(_is_text_part(part) for part in text):
+        text = "\n".join(part["text"] for part in text)
+    speaker = _first_value(turn, _SPEAKER_KEYS)
+    if isinstance(speaker, Mapping):
+        speaker = _first_value(speaker, (*_SPEAKER_KEYS, "id"))
+    if type(speaker) is int:  # Speech recognizers number the speakers.
+        speaker = f"Speaker {speaker}"
+    return {"speaker": speaker} if text is None else {"speaker": speaker, "text": text}
+
+
+def _is_text_part(part: Any) -> bool:
+    """Chat APIs give a message's content as a list of `{type, text}`."""
+    return isinstance(part, Mapping) and isinstance(part.get("text"), str)
+
+
+def _first_value(turn: Mapping[Any, Any], names: tuple[str, ...]) -> Any:
+    """Parquet gives every turn every key of its column, so a null value counts as absent."""
+    values = [turn[key] for key in _keys_among(tuple(turn), names) if turn[key] is not None]
+    return next((value for value in values if value != ""), values[0] if values else None)
+
+
+@lru_cache(256)
+def _keys_among(keys: tuple[Any, ...], names: tuple[str, ...]) -> list[Any]:
+    """Return the keys that spell one of the names, in the order of the names."""
+    spelled = {"".join(filter(str.isalnum, str(key))).lower(): key for key in keys}
+    return [spelled[name] for name in names if name in spelled]
 
 
 class Document(Record):
@@ -126,7 +170,7 @@ class Document(Record):
 
     text: Text | None = None
     clauses: list[Text] | None = None
-    turns: list[Annotated[Turn, BeforeValidator(_line_as_turn)]] | None = None
+    turns: list[Annotated[Turn, BeforeValidator(_as_turn)]] | None = None
     entities: list[Name] | None = None
     entity_pairs: list[EntityPair] | None = None
     emotions: list[int] | None = None
@@ -148,7 +192,7 @@ class Document(Record):
 
     @model_validator(mode="after")
     def _within_limit(self) -> Self:
-        if (size := len(self.content)) > MAX_CHARACTERS:
+        if (size := max(len(self.content), len(self.text or ""))) > MAX_CHARACTERS:
             raise ValueError(
                 f"{size:,} characters is over the limit of {MAX_CHARACTERS:,}; split the document"
             )

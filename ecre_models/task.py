@@ -19,7 +19,7 @@ from ecre_models.nn.inputs import Infer, ModelInput
 from ecre_models.records import Document, Record
 from ecre_models.settings import Settings
 from ecre_models.text.languages import foreign_script
-from ecre_models.text.segments import turns_of
+from ecre_models.text.segments import Segment, parts_of, turns_of
 from ecre_models.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -161,6 +161,10 @@ class Task(ABC, Generic[M, P, F]):
 
     @abstractmethod
     def passage(self, document: Document) -> P: ...
+
+    def segments(self, document: Document) -> list[Segment]:
+        """Return the turns, clauses or sentences in which the model reads a document."""
+        return parts_of(document, turns_of(document))
 
     def caveat(self, passage: P) -> str | None:
         """What a row asked for and does not get, though it is `ok`. It becomes the `reason`."""

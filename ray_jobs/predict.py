@@ -6,6 +6,7 @@ from typing import Any
 
 from ecre_models.errors import InputError
 from ecre_models.extractor import Extractor
+from ecre_models.text.segments import Segment
 from ray_jobs.compute import Compute
 from ray_jobs.storage import Location, open_model
 
@@ -23,12 +24,22 @@ def predict(model: Location, text: str, compute: Compute, *, explain: bool) -> d
         "reason": result.reason,
         task.table: [finding.model_dump() for finding in result.findings],
     }
+    if explain and result.document:
+        answer["segments"] = list(map(_shown, task.segments(result.document)))
     if explain and result.status == "ok" and result.document:
         answer["queries"] = [
             {"query": query, "answers": [{"answer": a, "probability": p} for a, p in answers]}
             for query, answers in task.explain(task.read(result.document), extractor.infer)
         ]
     return answer
+
+
+def _shown(segment: Segment) -> dict[str, Any]:
+    """Describe a segment by its words, without the speaker's label and the space around them."""
+    words = segment.words()
+    text = words.text.strip()
+    start = (words.start or 0) + words.text.index(text)
+    return {"text": text, "speaker": segment.speaker, "start": start, "end": start + len(text)}
 
 
 def _standard_input() -> str:

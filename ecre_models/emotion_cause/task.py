@@ -121,6 +121,9 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
         known = known_emotions(document, clauses)
         return Passage(texts, starts, pieces, [p for e in known for p in pieces.of_segment(e)])
 
+    def segments(self, document: Document) -> list[Segment]:
+        return clauses_of(document, self.method.splitter)
+
     def caveat(self, passage: Passage) -> str | None:
         if passage.known_emotions == []:
             return "`emotions` is empty, so no cause was sought; make it null to find the emotions"

@@ -7,6 +7,7 @@ import regex
 
 from ecre_models.errors import Rejected
 from ecre_models.records import Document, EntityPair
+from ecre_models.text.search import canonical
 from ecre_models.text.segments import Segment, turns_of
 
 MAX_PAIRS = 50_000
@@ -49,7 +50,10 @@ def labelled_names(document: Document) -> list[str]:
 
 def _names(turns: Sequence[Segment], entities: Sequence[str]) -> list[str]:
     speakers = [name for group in people_of(turns).values() for name in group]
-    return list(dict.fromkeys([*speakers, *entities]))
+    spellings: dict[str, str] = {}
+    for name in [*speakers, *entities]:
+        spellings.setdefault(canonical(name), name)
+    return list(spellings.values())
 
 
 def check_pair_count(pairs: int) -> None:

@@ -16,7 +16,7 @@ from ecre_models.relations.reader import Place, Reader, Verdict
 from ecre_models.task import Example
 from ecre_models.text.clauses import sentence_spans
 from ecre_models.text.mentions import MentionFinder
-from ecre_models.text.segments import Segment, given_clauses, turns_of
+from ecre_models.text.segments import ProseDocument, Segment, given_clauses, turns_of
 
 if TYPE_CHECKING:
     from ecre_models.nn.encoder import Encoder
@@ -92,6 +92,15 @@ class SentenceReader(Reader[Passage]):
             yield Verdict(n, (verdict.passage, verdict.pair), *places, verdict.probabilities)
 
 
+def sentences_in(parts: Sequence[Segment]) -> list[Segment]:
+    """Return the sentences of some turns or clauses, each with its speaker."""
+    return [
+        sentence._replace(speaker=part.speaker)
+        for part in parts
+        for sentence in _split(part.words(), [])
+    ]
+
+
 class _Prose:
     """A document's sentences. None ends within a name, or between the spans of one of `pairs`."""
 
@@ -146,10 +155,8 @@ class _Prose:
         counts = [len(own) * (len(own) - 1) for own in named] if listed is None else map(len, pairs)
         check_pair_count(sum(counts))
         return [
-            # As a clause, it is never taken for a transcript.
-            Document(
+            ProseDocument(
                 text=sentence.words.text,
-                clauses=[sentence.words.text],
                 entities=own_names,
                 entity_pairs=None if listed is None else own_pairs,
             )

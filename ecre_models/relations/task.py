@@ -29,9 +29,10 @@ from ecre_models.relations.labels import (
 from ecre_models.relations.measures import conversational, macro
 from ecre_models.relations.reader import Reader, Verdict
 from ecre_models.relations.scenes.reader import SceneReader
-from ecre_models.relations.sentences import SentenceReader
+from ecre_models.relations.sentences import SentenceReader, sentences_in
 from ecre_models.relations.settings import RECIPES, Method
 from ecre_models.task import Example, Task
+from ecre_models.text.segments import Segment
 from ecre_models.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -107,6 +108,10 @@ class Relations(Task[Method, Any, Relation]):
 
     def passage(self, document: Document) -> Any:
         return self.reader.passage(document)
+
+    def segments(self, document: Document) -> list[Segment]:
+        parts = super().segments(document)
+        return sentences_in(parts) if self.method.sentences else parts
 
     def caveat(self, passage: Any) -> str | None:
         return self.reader.caveat(passage)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -10,8 +10,10 @@ import regex
 
 from ecre_models.errors import Rejected
 from ecre_models.records import Span
+from ecre_models.text.markup import PlainText
+from ecre_models.text.search import PhraseIndex, canonical, is_same_name
 from ecre_models.text.segments import Segment
-from ecre_models.text.tokenizer import INSIDE_WORD, Tokens
+from ecre_models.text.tokenizer import Tokens
 
 _ACCENTS = regex.compile(r"\p{M}*")
 
@@ -38,24 +40,27 @@ class MentionFinder:
         self._token_starts, self._token_ends = (tokens.starts, tokens.ends) if tokens else ((), ())
 
     def of_name(self, name: str, *, loosely: bool = True) -> list[Mention]:
-        """Each whole-word match. If there is none, those in another case or with other quotes."""
-        exact = r"\s+".join(regex.escape(word) for word in name.split())
-        for pattern in [exact, "(?i)" + regex.sub("['’]", "['’]", exact)] if loosely else [exact]:
-            spans = [
-                match.span()
-                for match in regex.finditer(pattern, self._text)
-                if not any(INSIDE_WORD.match(self._text, edge) for edge in match.span())
-            ]
-            if spans:
-                return [self._mention(*span) for span in spans]
-        return []
+        """Each whole-word match. If there is none, those in another case, spacing or quotes.
+
+        Markup and the Unicode form of accents never matter.
+        """
+        plain, index = _searchable(self._text)
+        name = canonical(name)
+        spans = index.find(name)
+        exact = [span for span in spans if is_same_name(plain.text[slice(*span)], name)]
+        mentions, searched = [], 0
+        for start, end in exact or (spans if loosely else []):
+            if start >= searched:
+                mentions.append(self._mention(*plain.source_span(start, end)))
+                searched = end
+        return mentions
 
     def at(self, name: str, span: Span) -> list[Mention]:
         """The one mention at a span of the row's text."""
         after = bisect_right(self._placed, (span[0], len(self._origins)))
         for origin, index in self._placed[max(after - 1, 0) : after]:
             start, end = (self._starts[index] + edge - origin for edge in span)
-            if end < self._starts[index + 1] and self._text[start:end] == name:
+            if end < self._starts[index + 1] and is_same_name(self._text[start:end], name):
                 return [self._mention(start, end)]
         raise Rejected(f"`text` does not hold an argument at its span {span}; mend the offsets")
 
@@ -80,3 +85,10 @@ class MentionFinder:
             return None
         shift = origin - self._starts[segment]
         return start + shift, end + shift
+
+
+@lru_cache(1)
+def _searchable(text: str) -> tuple[PlainText, PhraseIndex]:
+    """Index a document. A finder does not keep the index, since finders pass between processes."""
+    plain = PlainText(text)
+    return plain, PhraseIndex(plain.text)

@@ -1,5 +1,6 @@
 """A document as a list of turns or clauses, each with its place in the row's text."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import regex
 
 from ecre_models.records import Document, Span, Turn
 from ecre_models.text.clauses import Splitter
+from ecre_models.text.search import VerbatimFinder
 from ecre_models.text.transcripts import label_of, read_transcript
 
 # What follows the name in `Host:` or `Host (laughing):`.
@@ -45,20 +47,28 @@ class Segment(NamedTuple):
         return max(0, min(self.start + len(self.text), span[1]) - max(self.start, span[0]))
 
 
+class ProseDocument(Document):
+    """A document whose text is never read as a transcript, such as one sentence of another."""
+
+
 def turns_of(document: Document) -> list[Segment]:
-    """The document's turns, or none if it is not a dialogue."""
-    if document.turns:
-        return _locate(map(_line, document.turns), document.text)
-    if document.clauses or not (text := document.text):
-        return []
-    return [
-        Segment(text[start:end], start, name, length)
-        for start, end, name, length in read_transcript(text)
-    ]
+    """The document's turns, or none if it is not a dialogue.
+
+    They are its `turns`, unless those name nobody and its `text` is a transcript.
+    """
+    turns = _given_turns(document)
+    if any(turn.speaker for turn in turns):
+        return turns
+    return _transcript_turns(document) or turns
 
 
 def given_clauses(document: Document) -> list[Segment]:
-    return _locate(map(Segment, document.clauses or []), document.text)
+    """The document's `clauses`. If its `text` is a transcript, they have their speakers."""
+    if not document.clauses:
+        return []
+    clauses = _locate(map(Segment, document.clauses), document.text)
+    transcript = _transcript_turns(document)
+    return [_spoken_in(_turn_at(clause, transcript), clause) for clause in clauses]
 
 
 def parts_of(document: Document, turns: list[Segment]) -> list[Segment]:
@@ -70,10 +80,36 @@ def clauses_of(document: Document, splitter: Splitter) -> list[Segment]:
     """The document's clauses. In a dialogue, one turn is one clause."""
     text = document.text or ""
     return (
-        turns_of(document)
+        _given_turns(document)
         or given_clauses(document)
+        or _transcript_turns(document)
         or [Segment(text[start:end], start) for start, end in splitter.split(text)]
     )
+
+
+def _transcript_turns(document: Document) -> list[Segment]:
+    if isinstance(document, ProseDocument) or not (text := document.text):
+        return []
+    return [
+        Segment(text[start:end], start, name, length)
+        for start, end, name, length in read_transcript(text)
+    ]
+
+
+def _given_turns(document: Document) -> list[Segment]:
+    """Return the `turns`. One with no `speaker` gets its speaker from a transcript in `text`."""
+    given = document.turns or []
+    turns = _locate(map(_line, given), document.text)
+    if all(turn.speaker for turn in given) or not (transcript := _transcript_turns(document)):
+        return turns
+    for index, turn in enumerate(turns):
+        if given[index].speaker:
+            continue
+        if written := _turn_at(turn, transcript):
+            turns[index] = _with_label(written, turn)
+        elif not turn.speaker and len(turns) == len(transcript):
+            turns[index] = _line(Turn(speaker=transcript[index].speaker, text=turn.text))
+    return turns
 
 
 def _line(turn: Turn) -> Segment:
@@ -83,12 +119,38 @@ def _line(turn: Turn) -> Segment:
     return Segment(turn.text, None, *label_of(turn.text))
 
 
+def _turn_at(part: Segment, transcript: list[Segment]) -> Segment | None:
+    """Return the first turn of a transcript that a located part overlaps."""
+    if part.start is None or part.end is None:
+        return None
+    index = bisect_right(transcript, part.start, key=lambda turn: turn.end or 0)
+    if index < len(transcript) and transcript[index].overlap((part.start, part.end)):
+        return transcript[index]
+    return None
+
+
+def _spoken_in(turn: Segment | None, part: Segment) -> Segment:
+    """Give a part the speaker of its turn, and the turn's label if the part holds more than it."""
+    if turn is None or turn.start is None or part.start is None:
+        return part
+    label_length = turn.start + turn.label_length - part.start
+    holds_label = part.start <= turn.start and label_length < len(part.text)
+    return part._replace(speaker=turn.speaker, label_length=label_length if holds_label else 0)
+
+
+def _with_label(turn: Segment, part: Segment) -> Segment:
+    """Return the whole turn if a part has exactly its words, or else the part with its speaker."""
+    return turn if turn.words().text.strip() == part.text.strip() else _spoken_in(turn, part)
+
+
 def _locate(parts: Iterable[Segment], text: str | None) -> list[Segment]:
     """Give each part its offset, where the row also has a text that holds the parts in order."""
-    segments, position = [], 0
+    if not text:
+        return list(parts)
+    finder, segments, position = VerbatimFinder(text), [], 0
     for part in parts:
-        start = text.find(part.text, position) if text else -1
-        segments.append(part._replace(start=start) if start >= 0 else part)
-        if start >= 0:
+        start = finder.find(part.text, position)
+        segments.append(part._replace(start=start))
+        if start is not None:
             position = start + len(part.text)
     return segments

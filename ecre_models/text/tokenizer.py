@@ -4,7 +4,7 @@ import json
 import re
 from array import array
 from collections.abc import Callable, Sequence
-from itertools import chain, pairwise, repeat
+from itertools import chain, islice, pairwise, repeat
 from struct import Struct
 from typing import NamedTuple, Self, TypeVar
 
@@ -13,14 +13,21 @@ import regex
 import tokenizers
 from tokenizers import normalizers, pre_tokenizers
 
-# A letter or digit of a script that puts spaces between words.
-_SPACED = r"[^\W_\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]"
-INSIDE_WORD = regex.compile(rf"(?<={_SPACED}){_SPACED}")
+from ecre_models.text.markup import PlainText, plain_words
+
+SPACED_LETTER = r"[^\W_\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]"
+"""A letter or digit of a script that puts spaces between words."""
+
+INSIDE_WORD = regex.compile(rf"(?<={SPACED_LETTER}){SPACED_LETTER}")
 
 _WORD = re.compile(r"[\u4e00-\u9fff]|[^ \u4e00-\u9fff]+ *| +")
 """No token of BERT's crosses a space, or the edge of a common Chinese character."""
 
 _ALL = re.compile(".+", re.DOTALL)
+
+_CHUNK = re.compile(r".{1,10000}\Z|.{1,10000}(?=\s)|.{1,10000}(?=\W)|.{1,10000}", re.DOTALL)
+"""The library needs up to a kilobyte for each token of a call, so it gets a long stretch in chunks.
+A chunk ends before a space if it can, or else before punctuation."""
 
 _ROW = Struct("4i")
 """A token's id, how far it starts after the row before, its length, and whether it begins a word.
@@ -48,6 +55,7 @@ class Tokens(NamedTuple):
 class Tokenizer:
     """Never pads or truncates, and reads a typed `[SEP]` as the five characters that it is.
 
+    It reads a text's plain words, without any markup, and gives offsets into the text as it is.
     It remembers the tokens of recent words, which is several times faster than the library.
     """
 
@@ -97,10 +105,18 @@ class Tokenizer:
         return type(self), (self.definition,)
 
     def ids(self, text: str) -> list[int]:
-        return [*chain.from_iterable(map(self._ids.__getitem__, self._words.findall(text)))]
+        words = self._words.findall(plain_words(text))
+        return [*chain.from_iterable(map(self._ids.__getitem__, words))]
 
     def encode(self, texts: Sequence[str], leads: Sequence[Sequence[int]] = ()) -> Tokens:
         """A text's `leads` are tokens to put before it, which stand for none of its characters."""
+        plains = list(map(PlainText, texts))
+        tokens = self._encode([plain.text for plain in plains], leads)
+        if any(plain.has_markup for plain in plains):
+            return _with_source_offsets(tokens, texts, plains)
+        return tokens
+
+    def _encode(self, texts: Sequence[str], leads: Sequence[Sequence[int]]) -> Tokens:
         parts: list[bytes] = []
         for text, lead in zip(texts, leads or repeat(()), strict=False):
             parts += [_ROW.pack(token, 0, 0, True) for token in lead]
@@ -118,9 +134,16 @@ class Tokenizer:
         )
 
     def _ids_of(self, word: str) -> list[int]:
-        return list(self._tokenizer.encode(word, add_special_tokens=False).ids)
+        encodings = (
+            self._tokenizer.encode(chunk, add_special_tokens=False)
+            for chunk in _CHUNK.findall(word)
+        )
+        return [token for encoding in encodings for token in encoding.ids]
 
     def _rows_of(self, word: str) -> bytes:
+        return b"".join(map(self._rows_of_chunk, _CHUNK.findall(word)))
+
+    def _rows_of_chunk(self, word: str) -> bytes:
         encoding = self._tokenizer.encode(word, add_special_tokens=False)
         offsets = encoding.offsets
         if self._is_berts:
@@ -136,6 +159,24 @@ class Tokenizer:
         lengths = [end - start for start, end in offsets]
         rows = map(_ROW.pack, encoding.ids, steps, lengths, begins_word)
         return b"".join([*rows, _ROW.pack(_END_OF_WORD, steps[-1], 0, False)])
+
+
+def _with_source_offsets(tokens: Tokens, texts: Sequence[str], plains: list[PlainText]) -> Tokens:
+    """Turn the tokens' offsets into the plain texts into offsets into the texts as they are."""
+    starts, ends = array("q"), array("q")
+    plain_spans = zip(tokens.starts, tokens.ends, strict=True)
+    origin = plain_origin = 0
+    for text, plain, ids in zip(texts, plains, tokens.ids, strict=True):
+        for start, end in islice(plain_spans, len(ids)):
+            is_lead = start == end
+            span = (
+                (0, 0) if is_lead else plain.source_span(start - plain_origin, end - plain_origin)
+            )
+            starts.append(origin + span[0])
+            ends.append(origin + span[1])
+        origin += len(text) + 1
+        plain_origin += len(plain.text) + 1
+    return tokens._replace(starts=starts, ends=ends)
 
 
 class _Memo(dict[str, T]):

@@ -37,6 +37,45 @@ def test_predict_explains_each_turn(ecre, emotion_model):
     assert f"Is it an emotion clause corresponding to {cause}?" in asked
 
 
+def test_predict_shows_how_the_text_was_read(ecre, emotion_model, relation_model):
+    def segments(model, text):
+        return json.loads(ecre("predict", model, text, "--explain").out)["segments"]
+
+    for model in (emotion_model, relation_model):
+        assert segments(model, "[0:01] Guest:  hello mum\n[0:02] Host: tea") == [
+            {"text": "hello mum", "speaker": "Guest", "start": 15, "end": 24},
+            {"text": "tea", "speaker": "Host", "start": 38, "end": 41},
+        ]
+    assert segments(emotion_model, "tea &amp; rain.<br>she was glad") == [
+        {"text": "tea &amp; rain", "speaker": None, "start": 0, "end": 14},
+        {"text": "she was glad", "speaker": None, "start": 19, "end": 31},
+    ]
+    assert "segments" not in json.loads(ecre("predict", emotion_model, "tea").out)
+
+
+def test_markup_changes_no_emotion_cause_score(emotion_model):
+    def scores(texts):
+        results = ecre_models.load(emotion_model).extract(texts)
+        return [pair.score for result in results for pair in result.findings]
+
+    texts = [row["text"] for row in tiny.corpus(20)[::2]]
+    marked = [text.replace(", ", "<br />").replace(" was ", " <i>w&#97;s</i> ") for text in texts]
+    assert scores(marked) == scores(texts) != []
+
+
+@pytest.mark.parametrize("name", ["talk.jsonl", "talk.parquet"])
+def test_turns_with_other_keys_arrive_from_files(extract, tmp_path, output, relation_model, name):
+    keys = [("speaker", "text"), ("role", "content"), ("name", "text")]
+    lines = [("Guest", "hello mum"), ("Host", "tea")]
+    rows = [{"turns": [dict(zip(own, line, strict=True)) for line in lines]} for own in keys]
+    assert extract(model=relation_model, source=tiny.write(tmp_path / name, rows)).code == 0
+    found = [[], [], []]
+    for row in read(output, "relations"):
+        found[row["source_row"]].append((row["subject"], row["object"], row["relation"]))
+    assert found[0] == found[1] == found[2]
+    assert "Guest" in {subject for subject, *_ in found[0]}
+
+
 def test_predict_reads_standard_input(ecre, relation_model, monkeypatch):
     def run(content):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))

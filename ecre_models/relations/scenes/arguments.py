@@ -13,6 +13,7 @@ from ecre_models.records import Span
 from ecre_models.relations.scenes.script import Scene, Script, Wording
 from ecre_models.relations.views import View
 from ecre_models.text.mentions import Mention
+from ecre_models.text.search import canonical
 
 MOST_FOUND = 16
 """In one scene. This keeps the number of pairs linear in the text's length."""
@@ -46,7 +47,7 @@ def key_of(name: str, span: Span | None = None) -> Key:
 
 
 def loosely(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return canonical(name).casefold()
 
 
 class Cast:

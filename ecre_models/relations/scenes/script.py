@@ -14,6 +14,7 @@ from ecre_models.records import Document, Span
 from ecre_models.relations.candidates import people_of
 from ecre_models.relations.views import Speaker, View, views_of
 from ecre_models.text.mentions import Mention, MentionFinder
+from ecre_models.text.search import is_same_name
 from ecre_models.text.segments import Segment, parts_of, turns_of
 from ecre_models.text.tokenizer import Tokenizer
 from ecre_models.text.windows import Pieces
@@ -105,7 +106,7 @@ class Script:
         return [
             mention._replace(span=span)
             for (_, end), mention in self._placed[max(after - 1, 0) : after]
-            if span[1] <= end and self._text[slice(*span)] == name
+            if span[1] <= end and is_same_name(self._text[slice(*span)], name)
         ]
 
     def _by_segment(self, view: View) -> Iterator[tuple[int, range]]:
@@ -120,15 +121,18 @@ class Script:
         return sorted((m.span, m) for own in self.labels.values() for m in own if m.span)
 
     def _labels(self, segments: Sequence[Segment]) -> dict[str, list[Mention]]:
-        """The labels of each speaker's turns."""
+        """The labels of each speaker's turns. A turn with no label has the span of their last."""
         people, labels = people_of(segments), defaultdict(list)
+        spans: dict[str, Span] = {}
         for index, segment in enumerate(segments):
             first, searched = self.wording.starts[index], 0
             last = first + self.wording.leads[index]
             for name in people[segment.speaker] if segment.speaker else []:
-                at = segment.text.find(name, searched)
-                searched, start = at + len(name), segment.start
-                span = None if start is None else (start + at, start + searched)
+                at = segment.text.find(name, searched, segment.label_length)
+                if at >= 0 and segment.start is not None:
+                    searched = at + len(name)
+                    spans[name] = segment.start + at, segment.start + searched
+                span = None if segment.start is None else spans.get(name)
                 labels[name].append(Mention(first, last, index, span))
         return dict(labels)
 

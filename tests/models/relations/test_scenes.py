@@ -135,6 +135,27 @@ def test_a_row_says_if_some_of_its_pairs_could_not_be_judged(model):
     assert set(names(partial.findings)) == {("Host", "Guest")}
 
 
+def test_an_entity_in_another_unicode_form_is_found_and_is_no_second_speaker(task):
+    row = {"text": "Zoë: a café\nHost: no", "entities": ["cafe\u0301", "Zoe\u0308"]}
+    places = {f.subject: row["text"][f.subject_start : f.subject_end] for f in find(task, row)}
+    assert places == {"Zoë": "Zoë", "Host": "Host", "cafe\u0301": "café"}
+
+
+def test_markup_and_layout_change_no_score(model):
+    plain = scores(model, {"text": "Guest: hello mum & boss\nHost: tea", "entities": ["mum"]})
+    text = "0:01 --> 0:02\n<v Guest>hello <i>mum</i> &amp; boss</v>\n\n0:02 --> 0:03\n<v Host>tea"
+    marked = scores(model, {"text": text, "entities": ["mum"]})
+    named = {key: plain[key] for key in plain if {*key[:2]} <= {"Guest", "Host", "mum"}}
+    assert named
+    assert {key: marked[key] for key in named} == pytest.approx(named)
+
+
+def test_a_turn_with_no_label_points_to_its_speakers_last(task):
+    text = "0:01 --> 0:02\n<v Guest>tea\n\n" + "0:02 --> 0:03\nthe bus left\n\n" * 60 + "<v Host>no"
+    found = find(task, {"text": text})
+    assert {text[f.subject_start : f.subject_end] for f in found} == {"Guest", "Host"}
+
+
 def test_two_who_speak_at_once_are_not_a_third(task):
     text = "Guest: tea\nHost and Guest: no"
     for f in (found := find(task, {"text": text})):

@@ -62,6 +62,15 @@ def test_sentences_end_at_full_stops_only():
     assert [text[slice(*span)] for span in sentence_spans(text)] == expected
 
 
+def test_the_segments_are_sentences_with_their_speakers(task):
+    segments = task.segments(Document(text="Host: Tea. The bus left.\nGuest: No."))
+    assert [(one.speaker, one.text, one.start) for one in segments] == [
+        ("Host", "Tea.", 6),
+        ("Host", "The bus left.", 11),
+        ("Guest", "No.", 32),
+    ]
+
+
 def test_entities_are_paired_within_each_sentence(task):
     text = "Tea at the shop. The bus left.  The shop had tea!"
     found, _ = find(task, text=text, entities=["tea", "shop", "bus", "Tea"])

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ecre_models.text.clauses import Splitter
+from ecre_models.text.clauses import Splitter, sentence_spans
 
 
 @pytest.mark.parametrize(
@@ -32,11 +32,46 @@ from ecre_models.text.clauses import Splitter
         ("共１，０００元，3：2，2008，2009年", ["共１，０００元", "3：2", "2008", "2009年"]),
         ("（他走了。）《你好，世界》上映", ["（他走了", "《你好，世界》上映"]),
         ("It ended.[1] Then one.—And two", ["It ended", "Then one", "—And two"]),
+        ("It broke.<br /><br />I wept<br>Never again", ["It broke", "I wept", "Never again"]),
+        ("<p>Tea &amp; jam came <b>cold</b>, sadly</p>", ["Tea &amp; jam came <b>cold", "sadly"]),
+        ("He said &quot;go.&quot; I went", ["He said &quot;go", "I went"]),
+        ("Good.\n\n> It was found.\n>\n> > It ships", ["Good", "It was found", "It ships"]),
+        (
+            "1\n0:01,000 --> 0:03,000\nThe bus\nleft\n\n2\n0:03,000 --> 0:05,000\nWe ran",
+            ["The bus\nleft", "We ran"],
+        ),
+        ("菜很快就来了～我很开心~~下次再来～", ["菜很快就来了", "我很开心", "下次再来"]),
+        ("等了三～五天，周一～周五，10~20元", ["等了三～五天", "周一～周五", "10~20元"]),
+        ("灯坏了．花了３．５元．我很生气", ["灯坏了", "花了３．５元", "我很生气"]),
+        ("瑪麗．居禮來了。", ["瑪麗．居禮來了"]),
+        ("Ask Ivy.Marsh@example.org by Sat. night.", ["Ask Ivy.Marsh@example.org by Sat. night"]),
+        ("He left the U.S. His son wept", ["He left the U.S", "His son wept"]),
+        ("The U.K. Treasury paid J. A. Reed", ["The U.K. Treasury paid J. A. Reed"]),
+        ("In the U.S., tea (e.g., green) sold", ["In the U.S.", "tea (e.g., green) sold"]),
+        ("I sat. then i left Pots Inc. It hurt", ["I sat", "then i left Pots Inc", "It hurt"]),
+        ("Come at 9 a.m. Monday, it's 5 ft. tall", ["Come at 9 a.m. Monday", "it's 5 ft. tall"]),
+        ("Faults: 1. The lid 2. The spout", ["Faults", "1. The lid", "2. The spout"]),
+        ("I had room 1. Ivy had 2. We slept", ["I had room 1", "Ivy had 2", "We slept"]),
         ("", []),
     ],
 )
 def test_examples(text, clauses):
     assert [text[start:end] for start, end in Splitter().split(text)] == clauses
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ['"Stop!" she cried.', '"It is hot."', "He stopped."],
+        ["It was... well, odd . . . I think.", "We left."],
+        ["so good!", "we went twice."],
+        ["It came (late!) in a box.", "Fine."],
+        ["他说：“别怕！”", "她笑了～", "好．"],
+    ],
+)
+def test_sentences_keep_their_quotations_whole(sentences):
+    text = " ".join(sentences)
+    assert [text[start:end] for start, end in sentence_spans(text)] == sentences
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ecre_models.errors import Rejected
 from ecre_models.records import Document
 from ecre_models.text.clauses import Splitter
+from ecre_models.text.markup import plain_words
 from ecre_models.text.segments import Segment, clauses_of, turns_of
 
 
@@ -93,6 +95,70 @@ def test_both_forms_of_turns_read_the_same():
     expected = [("Host", "Host: hello: there")]
     assert turns(turns=["Host: hello: there"]) == expected
     assert turns(turns=[{"speaker": "Host", "text": "hello: there"}]) == expected
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        {"role": "Host", "content": "tea"},
+        {"name": "Host", "role": "user", "text": "tea"},
+        {"from": "Host", "value": "tea"},
+        {"Speaker_Name": "Host", "Utterance": "tea"},
+        {"speaker": None, "text": None, "role": "Host", "content": "tea"},
+        {"author": {"id": 7, "name": "Host"}, "content": [{"type": "text", "text": "tea"}]},
+    ],
+)
+def test_turns_may_have_other_keys(turn):
+    assert turns(turns=[turn]) == [("Host", "Host: tea")]
+
+
+@pytest.mark.parametrize("line", ["<b>Host:</b> tea", "[10:00] <Host> tea", "<v Host>tea"])
+def test_a_turn_that_is_a_line_may_have_another_layout(line):
+    [turn] = turns_of(Document(turns=[line]))
+    assert (turn.speaker, plain_words(turn.words().text).strip()) == ("Host", "tea")
+
+
+def test_a_speaker_may_be_a_number_but_a_turn_needs_words():
+    assert turns(turns=[{"speaker": 0, "text": "tea"}]) == [("Speaker 0", "Speaker 0: tea")]
+    with pytest.raises(Rejected, match=r"turns\.0\.text"):
+        turns(turns=[{"speaker": "Host", "said": "tea"}])
+
+
+TRANSCRIPT = "Host: Look: tea, at last\nGuest: no\nHost: yes"
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"turns": ["Look: tea, at last", "no", "yes"]},
+        {"turns": [{"text": "Look: tea, at last"}, {"text": "no"}, {"speaker": "", "text": "yes"}]},
+        {"turns": ["something else"]},
+        {"clauses": ["tea", "at last", "no"]},
+    ],
+)
+def test_a_transcript_keeps_its_speakers_beside_other_columns(beside):
+    assert turns_of(Document(text=TRANSCRIPT, **beside)) == turns_of(Document(text=TRANSCRIPT))
+
+
+@pytest.mark.parametrize("column", ["turns", "clauses"])
+def test_given_parts_keep_their_indexes_and_get_their_speakers(column):
+    document = Document(text=TRANSCRIPT, **{column: ["tea", "at last", "no", "absent"]})
+    assert [
+        (part.speaker, part.words().text.strip()) for part in clauses_of(document, Splitter())
+    ] == [
+        ("Host", "tea"),
+        ("Host", "at last"),
+        ("Guest", "no"),
+        (None, "absent"),
+    ]
+
+
+def test_reworded_turns_get_their_speakers_by_position():
+    assert turns(text=TRANSCRIPT, turns=["Tea!", "No.", "Yes."]) == [
+        ("Host", "Host: Tea!"),
+        ("Guest", "Guest: No."),
+        ("Host", "Host: Yes."),
+    ]
 
 
 def test_given_clauses_have_offsets_only_in_a_text():

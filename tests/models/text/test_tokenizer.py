@@ -1,5 +1,6 @@
 from functools import cache
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 import tokenizers
@@ -10,7 +11,8 @@ from transformers import BertTokenizer
 from ecre_models.text.tokenizer import Tokenizer
 
 PARTS = ["tea", "Tea", "tea 高兴", *"s高兴㐀,éeΣ \n\0\u0301\u200b\u3000"]
-TEXTS = st.lists(st.sampled_from(PARTS) | st.characters(codec="utf-8"), max_size=12).map("".join)
+NO_MARKUP = st.characters(codec="utf-8", exclude_characters=">&\\")
+TEXTS = st.lists(st.sampled_from(PARTS) | NO_MARKUP, max_size=12).map("".join)
 
 
 def test_a_typed_special_token_stays_text(encoder):
@@ -48,6 +50,31 @@ def test_more_words_than_are_remembered_get_the_same_tokens():
     source, ours = both_tokenizers(True)
     text = " ".join(f"{n},tea" for n in range(70_000))
     assert ours.ids(text) == source.encode(text, add_special_tokens=False).ids
+
+
+def test_markup_has_no_tokens_and_offsets_are_the_sources():
+    _, ours = both_tokenizers(True)
+    texts = ["<b>tea</b>&#44;<br />高", "tea", "> te&#97;s"]
+    tokens, joined = ours.encode(texts, [[], [], [3]]), " ".join(texts)
+    assert tokens.ids == [ours.ids("tea, 高"), ours.ids("tea"), [3, *ours.ids("teas")]]
+    assert ours.ids(texts[0]) == tokens.ids[0]
+    quoted = [joined[start:end] for start, end in zip(tokens.starts, tokens.ends, strict=True)]
+    assert quoted == ["tea", "&#44;", "高", "tea", "", "te&#97;", "s"]
+
+
+def test_a_long_stretch_with_no_space_reaches_the_library_in_chunks():
+    source, _ = both_tokenizers(True)
+    ours, text, lengths = Tokenizer(source.to_str()), "teas," * 9000, []
+
+    def encode(chunk, **options):
+        lengths.append(len(chunk))
+        return source.encode(chunk, **options)
+
+    ours._tokenizer = SimpleNamespace(encode=encode)
+    whole, tokens = source.encode(text, add_special_tokens=False), ours.encode([text])
+    assert ours.ids(text) == tokens.ids[0] == whole.ids
+    assert list(zip(tokens.starts, tokens.ends, strict=True)) == whole.offsets
+    assert max(lengths) <= 10_000
 
 
 @cache

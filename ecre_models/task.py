@@ -19,6 +19,7 @@ from ecre_models.nn.inputs import Infer, ModelInput
 from ecre_models.records import Document, Record
 from ecre_models.settings import Settings
 from ecre_models.text.languages import foreign_script
+from ecre_models.text.markup import plain_words
 from ecre_models.text.segments import Segment, parts_of, turns_of
 from ecre_models.text.tokenizer import Tokenizer
 
@@ -135,11 +136,11 @@ class Task(ABC, Generic[M, P, F]):
 
     def read(self, document: Document) -> P:
         """Split and tokenize a document, or raise `Excluded`. Never looks at labels."""
-        content = document.content
+        content = plain_words(document.content)
         if not content.strip():
             raise Skipped("the text is empty")
         if script := foreign_script(content, self.manifest.scripts):
-            spoken = "\n".join(turn.words().text for turn in turns_of(document))
+            spoken = "\n".join(plain_words(turn.words().text) for turn in turns_of(document))
             if not spoken.strip() or foreign_script(spoken, self.manifest.scripts):
                 raise Skipped(f"the model was not trained on the {script} script")
         return self.passage(document)

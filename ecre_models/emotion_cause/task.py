@@ -192,7 +192,7 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
         return self.score(document, findings)[0].model
 
     def _ids_of(self, text: str) -> list[int]:
-        return self.tokenizer.ids(text.translate(self._unread))
+        return self.tokenizer.ids(text, self._unread)
 
     def _pairs(
         self, interview: Interview, passages: Sequence[Passage], threshold: float

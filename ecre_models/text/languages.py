@@ -9,6 +9,7 @@ from typing import Literal
 import regex
 
 from ecre_models.records import Document
+from ecre_models.text.markup import plain_words
 
 Language = Literal["en", "zh", "other"]
 
@@ -50,14 +51,14 @@ def foreign_script(text: str, known: Collection[str]) -> str | None:
 def main_scripts(documents: Sequence[Document]) -> list[str]:
     """The scripts that make up a third or more of at least one document in a hundred."""
     uses: Counter[str] = Counter()
-    for scripts in (count_scripts(document.content) for document in documents):
+    for scripts in (count_scripts(plain_words(document.content)) for document in documents):
         uses.update(script for script, n in scripts.items() if 3 * n >= scripts.total())
     return sorted(script for script, n in uses.items() if 100 * n >= len(documents))
 
 
 def sample_of(documents: Sequence[Document]) -> list[str]:
-    """The text of at most 2,000 documents, evenly spaced."""
-    return [document.content for document in documents[:: 1 + len(documents) // 2000]]
+    """The plain words of at most 2,000 documents, evenly spaced."""
+    return [plain_words(one.content) for one in documents[:: 1 + len(documents) // 2000]]
 
 
 def unused_marks(documents: Sequence[Document], endings: str = "") -> str:

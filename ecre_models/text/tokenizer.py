@@ -3,7 +3,7 @@
 import json
 import re
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, islice, pairwise, repeat
 from struct import Struct
 from typing import NamedTuple, Self, TypeVar
@@ -104,8 +104,10 @@ class Tokenizer:
     def __reduce__(self) -> tuple[type[Self], tuple[str]]:
         return type(self), (self.definition,)
 
-    def ids(self, text: str) -> list[int]:
-        words = self._words.findall(plain_words(text))
+    def ids(self, text: str, replacements: Mapping[int, str] | None = None) -> list[int]:
+        """Return a text's tokens. `replacements` are made in its plain words, by `translate`."""
+        text = plain_words(text)
+        words = self._words.findall(text.translate(replacements) if replacements else text)
         return [*chain.from_iterable(map(self._ids.__getitem__, words))]
 
     def encode(self, texts: Sequence[str], leads: Sequence[Sequence[int]] = ()) -> Tokens:

@@ -15,6 +15,8 @@ from tests import tiny
         (" \n", "skipped", "empty"),
         ("?!", "skipped", "no words"),
         ("她很高兴，因为下雨了。", "skipped", "han script"),
+        ("<p><br /></p>", "skipped", "empty"),
+        ('<span class="review">她很高兴</span>', "skipped", "han"),
         ({"text": 5}, "rejected", "`text`"),
         ("half \ud800 a pair", "rejected", "surrogate"),
         pytest.param("a" * (MAX_CHARACTERS + 1), "rejected", "over the limit", id="long"),

@@ -17,6 +17,7 @@ from ecre_models.emotion_cause.wording import Kind, Queries
 from ecre_models.manifest import Manifest
 from ecre_models.records import Document
 from ecre_models.task import Example
+from ecre_models.text.markup import plain_words
 from ecre_models.text.segments import Segment
 from ecre_models.text.tokenizer import Tokenizer
 from ecre_models.text.windows import Pieces
@@ -94,7 +95,7 @@ class ReadOnce(Architecture):
     def _punctuation(self, document: Document, clause: Segment) -> str:
         if document.text is None or clause.end is None:
             return ""
-        ending = self._ending.match(document.text, clause.end)
+        ending = self._ending.match(plain_words(document.text[clause.end : clause.end + 40]))
         return ending[1] if ending else ""
 
     def _draw_excerpt(self, pieces: Pieces, emotions: set[int], rng: Random) -> list[Example]:

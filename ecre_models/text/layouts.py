@@ -139,7 +139,7 @@ LAYOUTS = (
         "Earnings calls and interviews: Ada Stone - Finance Director, above the words",
         _pattern(rf"""(?P<name>{_PROPER_NAME}|\p{{Han}}{{2,4}}){_ASIDES}
                       (?:[ ](?:--?|[–—])[ ]\p{{Lu}}[^\r\n]{{1,100}}(?<![.?!]))?{_END}
-                      (?:\r?\n\h*{_JOB}{_END})?"""),
+                      (?:(?:\r\n?|\n)\h*{_JOB}{_END})?"""),
         Evidence.CONVERSATION,
         name_is_alone=True,
     ),

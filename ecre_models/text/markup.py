@@ -24,7 +24,7 @@ _INLINE_TAGS = """
 _ATTRIBUTES = r"(?:\s+[\w:-]+\s*=[^<>]*+|\s*/?)"
 _ENTITY_NAME = r"[A-Za-z][A-Za-z0-9]{1,31}|\#[0-9]{1,7}|\#[xX][0-9A-Fa-f]{1,6}"
 _LINE_START = r"(?<![^\r\n\ufeff])"
-_NEWLINE = r"(?>\r\n?|\n)"
+_NEWLINE = r"(?:\r\n|\r(?!\n)|\n)"
 # What a careless export leaves of a line end. Before a small letter it may be a path: C:\new.
 _ESCAPED_NEWLINE = r"(?:(?:\\{1,2}r)?\\{1,2}n)"
 _TIMING = rf"\[?{TIME}\h-->\h{TIME}\]?(?:\h+(?:[a-z]+|[XY][12]):\S+(?=\s|\Z))*?"
@@ -44,17 +44,17 @@ _MARKUP = rf"""
           )
       )
     | {_LINE_START} (?:
-          (?P<cue> (?:\d+\h*{_NEWLINE})? (?:{_TIMING_LINE} | {_TIMING}(?=\h)) )
+          (?P<cue> \h*+ (?:\d+\h*{_NEWLINE}\h*+)? (?:{_TIMING_LINE} | {_TIMING}(?=\h)) )
         | (?P<hidden> (?:\h*(?:>|&gt;))++ (?:\h | (?=[\r\n"“*\p{{L}}]|\Z)) )    # quote marks
       )
     | &(?:amp;){{0,3}} (?P<entity>{_ENTITY_NAME});
 """
 # A cue's identifier may be any line, and there are blocks that hold no speech.
 _WEBVTT_BLOCKS = rf"""
-    (?<=\A\ufeff?\s* | \n\r?\n) (?:
+    (?=\S) (?<=\A\ufeff?\s* | (?:\n|\r(?!\n))\h*{_NEWLINE}\h*) (?:
           (?P<hidden> (?:WEBVTT|NOTE|STYLE|REGION)\b [^\r\n]*
-                      (?:{_NEWLINE} (?![^\r\n]*-->) [^\r\n]+)*+ )
-        | (?P<cue> [^\r\n]++ {_NEWLINE} {_TIMING_LINE} )
+                      (?:{_NEWLINE} (?![^\r\n]*-->) \h*+[^\r\n]+)*+ )
+        | (?P<cue> [^\r\n]++ {_NEWLINE} \h*+ {_TIMING_LINE} )
     )
 """
 _IS_WEBVTT = re.compile(r"\ufeff?\s*WEBVTT\b")

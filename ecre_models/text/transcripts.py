@@ -13,7 +13,7 @@ from ecre_models.text.markup import PlainText
 from ecre_models.text.speakers import can_be_a_name, is_too_long, speaker_of
 
 _LINE = regex.compile(r"[^\s\ufeff](?:[^\r\n]*\S)?")
-_BLANK_LINE = regex.compile(r"\n\h*\r?\n")
+_BLANK_LINE = regex.compile(r"(?>\r\n?|\n)\h*[\r\n]")
 
 
 def label_of(line: str) -> tuple[str | None, int]:

@@ -27,7 +27,7 @@ def written(layout, turns):
     return "".join(layout.format(n=n, name=a, words=b) for n, (a, b) in enumerate(turns, 1))
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", " \n  "])
 @pytest.mark.parametrize(
     ("header", "layout"),
     [

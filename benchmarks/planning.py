@@ -123,7 +123,7 @@ def billion(model: Location) -> None:
         entry = Entry(**who, added=added).model_dump_json().encode()
         found.journal.last += 1
         (output / f"_ledger/{found.journal.last:012}.json").write(entry)
-    for n, table in enumerate(["pairs", "documents"]):
+    for n, table in enumerate(["pairs", "documents", "_digests"]):
         Imaginary.folders[f"/out/{table}"] = [p.files[n].partition("/")[2] for p in parts]
     del found, units, parts, added
     with timed("a later night, with nothing new"):

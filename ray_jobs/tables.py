@@ -36,3 +36,7 @@ SCHEMAS: dict[str, pa.Schema] = {
     DOCUMENTS: pa.schema(_SOURCE | columns_of(DocumentRow)),
     **{task.table: pa.schema(_SOURCE | columns_of(task.finding_type)) for task in TASKS.values()},
 }
+DIGESTS_SCHEMA = pa.schema(
+    {"source_file": pa.string(), "source_row": pa.int64(), "text_digest": pa.string()}
+)
+"""Of the files in `_digests/`, which are no table for users."""

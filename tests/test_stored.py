@@ -13,9 +13,11 @@ import torch
 from ecre_models.extractor import Extractor
 from ecre_models.nn.hardware import Hardware
 from ray_jobs import parquet
-from ray_jobs.extraction.forgotten import Forgotten
+from ray_jobs.extraction.forgotten import Forgotten, text_digest
 from ray_jobs.extraction.kept import extended
+from ray_jobs.inputs.columns import Columns
 from ray_jobs.ledger import layout, planner
+from ray_jobs.ledger.entries import Unaccepted
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.ledger.writer import claim, leftovers
 from ray_jobs.storage import Location, open_model
@@ -100,6 +102,20 @@ def test_a_compacted_format_2_output_opens_whole_and_knows_what_it_forgot():
     assert [table["doc_id"].to_pylist() for table in tables] == [["kept"], ["later"]]
     rows = [{"id": "erased"}, {"text": "he was angry"}, {"id": "kept", "text": "she was glad"}]
     assert list(map(Forgotten(state.forgotten).holds, rows)) == [True, True, False]
+
+
+def test_a_format_4_output_knows_what_it_forgot_and_what_it_has_not_accepted():
+    output = Location.parse(STORED / "output-4")
+    journal = Journal(output)
+    state, forgotten = journal.state, Forgotten(journal.state.forgotten)
+    assert layout.stored_files(output) == state.result_files()
+    [part] = state.parts.values()
+    assert parquet.read(output / part.documents_file)["doc_id"].to_pylist() == ["kept", "a.jsonl:2"]
+    digests = parquet.read(output / part.digests_file)["text_digest"].to_pylist()
+    assert digests == [text_digest({"text": "she was glad"}, Columns()), None]
+    assert state.batches.unaccepted == (Unaccepted(task=part.task, batch=part.batch, rows=3),)
+    assert forgotten.holds({"text": "he was\r\nangry "})
+    assert [forgotten.holds_position(file, 1) for file in ("a.jsonl", "b.jsonl")] == [False, True]
 
 
 def test_a_format_3_output_opens_whole_and_knows_its_columns_types():

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 
 from ray_jobs import workers
+from ray_jobs.extraction.forgotten import identification
 from ray_jobs.extraction.metrics import Metrics
 from ray_jobs.extraction.pipeline import Interrupted, Pipeline
 from ray_jobs.extraction.run import Run, Work
@@ -35,6 +36,7 @@ class Dispatcher:
         self._team, self._goal, self._writer, self._summary = team, goal, writer, summary
         self._pipeline, self._metrics = Pipeline(run, team, unit_rows), Metrics(run.run_id)
         self._meter, self._rows_done, self._rows_planned, self._note = meter, 0, 0, ""
+        self._text_column = run.columns.text
         self._left: dict[str, planner.Unit] = {}
         self._slices_left: Counter[str] = Counter()
 
@@ -82,6 +84,10 @@ class Dispatcher:
 
     def _commit(self, work: Work) -> None:
         writer = self._writer
+        if work.identified:
+            learned = identification(work.identified, self._text_column)
+            if any(digests - writer.state.forgotten[key] for key, digests in learned.items()):
+                writer.commit([], forgotten=learned, search_due=True)
         if work.unit.is_retry:
             self._amend(work)
         elif work.parts:

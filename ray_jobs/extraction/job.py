@@ -1,6 +1,7 @@
 """One extraction run: plan, run, commit as units finish, and sweep."""
 
 import logging
+import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain, islice
@@ -8,16 +9,18 @@ from itertools import chain, islice
 from ecre_models.checkpoint import MANIFEST
 from ray_jobs import cluster, workers
 from ray_jobs.errors import RunFailed
-from ray_jobs.extraction import backlog
+from ray_jobs.extraction import backlog, erasure, rejections
+from ray_jobs.extraction.deletions import planned_deletions
 from ray_jobs.extraction.dispatch import Dispatcher
 from ray_jobs.extraction.forgotten import Forgotten
 from ray_jobs.extraction.run import Run
 from ray_jobs.extraction.settings import ExtractSettings
 from ray_jobs.extraction.summary import Summary
 from ray_jobs.extraction.survey import Survey, survey
-from ray_jobs.ledger import planner
-from ray_jobs.ledger.entries import Counts
-from ray_jobs.ledger.writer import Writer, claim
+from ray_jobs.ledger import layout, planner
+from ray_jobs.ledger.entries import Counts, Part
+from ray_jobs.ledger.writer import Writer, claim, misplaced
+from ray_jobs.listings import counted
 from ray_jobs.progress import metered
 from ray_jobs.sharing import check_shared
 from ray_jobs.storage import Location
@@ -47,20 +50,47 @@ def extract(
             workers.check_fits_here(settings.compute)
         if dry_run:
             summary.add_rows(chain(slices, (gap.piece for wave in later for gap in wave.gaps)))
+            summary.notes += planned_deletions(found, summary.rows)
+            summary.notes += _planned_repairs(found)
         elif slices:
             sample = found.root / slices[0].file
             with cluster.connect():
                 _run(found, settings, summary, sample, retries, chain(first, later))
-        elif found.needs_tidying:
-            with _claim(found, summary):
+        elif (
+            found.needs_tidying
+            or _planned_repairs(found)
+            or rejections.review(found, settings).is_news
+        ):
+            with _claim(found, settings, summary):
                 pass
     if faults := list(_faults(found, settings, summary)):
         raise RunFailed("\n".join([str(summary), *faults]))
     return summary
 
 
+def _planned_repairs(found: Survey) -> list[str]:
+    """Say what a run would mend in the stored results, apart from reading rows."""
+    state, repairs = found.journal.state, []
+    if parts := misplaced(state):
+        repairs.append(f"would move {_describe_move(parts)}")
+    if state.search_due:
+        repairs.append("would search the tables for forgotten documents, and erase them")
+    return repairs
+
+
+def _describe_move(parts: Sequence[Part]) -> str:
+    files = counted(sum(len(part.table_files) for part in parts), "result file")
+    folder = posixpath.dirname(parts[0].documents_file)
+    return f"{files} out of folders that pandas skips, as from {folder} to {layout.visible(folder)}"
+
+
+def _erase_forgotten(writer: Writer, summary: Summary) -> None:
+    if writer.state.search_due:
+        summary.notes += erasure.erase(writer).notes_for_a_run()
+
+
 @contextmanager
-def _claim(found: Survey, summary: Summary) -> Iterator[Writer]:
+def _claim(found: Survey, settings: ExtractSettings, summary: Summary) -> Iterator[Writer]:
     """Take over the OUTPUT, and finish whatever an earlier run left half done."""
     state, goal = found.journal.state, found.goal
     with claim(found.journal, str(found.root)) as writer:
@@ -70,9 +100,16 @@ def _claim(found: Survey, summary: Summary) -> Iterator[Writer]:
             writer.commit([], checked_files=found.rightly_read)
         writer.retire(planner.holding(state, found.dropped))
         writer.retire(planner.replaced(state, goal, goal.versions))
+        if parts := misplaced(state):
+            writer.move(parts)
+            summary.notes.append(f"moved {_describe_move(parts)}")
+        _erase_forgotten(writer, summary)
         yield writer
         if not summary.unreadable:  # A run that fails leaves its half-done files for the next.
             writer.retire(planner.doubled(state))
+        _erase_forgotten(writer, summary)  # The run may have learned the text of a forgotten id.
+        if (review := rejections.review(found, settings)).is_news:
+            writer.commit([], batches=review.batches)
 
 
 def _run(
@@ -89,7 +126,7 @@ def _run(
     )
     log.info("Extracting from %s on up to %s", found.root, team)
     unit_rows = settings.unit_rows or (_GPU_UNIT_ROWS if team.on_gpu else _CPU_UNIT_ROWS)
-    with _claim(found, summary) as writer, metered("rows") as meter:
+    with _claim(found, settings, summary) as writer, metered("rows") as meter:
         run = Run(
             run_id=writer.run_id,
             claim=writer.claim,
@@ -100,6 +137,7 @@ def _run(
             models=found.models,
             setups=found.goal.setups,
             forgotten=Forgotten(writer.state.forgotten),
+            batch=writer.state.batches.open,
         )
         dispatcher = Dispatcher(run, team, unit_rows, found.goal, writer, summary, meter)
         dispatcher.finish(retries)
@@ -133,10 +171,4 @@ def _faults(found: Survey, settings: ExtractSettings, summary: Summary) -> Itera
         stored = sum((part.counts for part in state.parts.values() if part.task == task), Counts())
         if stored.rows and not stored.ok:
             yield f"No row is ok for {task}; check the column and the model"
-        # A retry reads only rejected rows, so their share of it would say nothing.
-        judged = stored if settings.retry_rejected else summary.counts[task]
-        if judged.rejected > settings.max_rejected * judged.rows:
-            yield (
-                f"{task} rejected {judged.rejected / judged.rows:.1%} of its rows, over the limit "
-                f"of {settings.max_rejected:.1%} (`max_rejected`); documents/ has their reasons"
-            )
+    yield from rejections.review(found, settings).faults

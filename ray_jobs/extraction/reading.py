@@ -7,6 +7,7 @@ from typing import Any
 
 from ecre_models.errors import InputError, Rejected
 from ecre_models.task import AnyTask
+from ray_jobs.extraction.forgotten import position_id, text_digest
 from ray_jobs.extraction.isolation import Guard
 from ray_jobs.extraction.kept import values_of
 from ray_jobs.extraction.repeated_ids import id_hash
@@ -99,11 +100,15 @@ class Reader:
                 fault = rejection
             if doc_id is not None and not work.unit.is_retry:
                 work.id_hashes += id_hash(doc_id)
-            if run.forgotten.holds(row):
+            digest = text_digest(row, run.columns)
+            is_named = doc_id is None and run.forgotten.holds_position(piece.file, number)
+            doc_id = position_id(piece.file, number) if doc_id is None else doc_id
+            if is_named and digest:
+                work.identified[doc_id] = digest
+            if is_named or run.forgotten.holds(row):
                 work.forgotten_rows += 1
                 continue
-            doc_id = f"{piece.file}:{number}" if doc_id is None else doc_id
-            work.sources.append(Source(doc_id, piece.file, number, values))
+            work.sources.append(Source(doc_id, piece.file, number, values, digest))
             kept.append(fault or row)
         return kept
 

@@ -28,6 +28,7 @@ class Run:
     models: Mapping[str, Location]
     setups: Mapping[str, Setup]
     forgotten: Forgotten
+    batch: int
 
     @property
     def kept_columns(self) -> tuple[Kept, ...]:
@@ -48,9 +49,12 @@ class Source(NamedTuple):
     source_file: str
     source_row: int
     kept: dict[str, object]
+    text_digest: str | None
 
     def columns(self) -> dict[str, object]:
-        return dict(zip(self._fields, self[:-1], strict=False)) | self.kept
+        """Return the values that each row from this source has in every table."""
+        place = {"source_file": self.source_file, "source_row": self.source_row}
+        return {"doc_id": self.doc_id, **place, **self.kept}
 
 
 @dataclass
@@ -72,6 +76,9 @@ class Work:
     """What is wrong with the file of each other one."""
 
     forgotten_rows: int = 0
+    identified: dict[str, str] = field(default_factory=dict)
+    """The digest of the text of each row that was left out for its `FILE:ROW` id."""
+
     sources: list[Source] = field(default_factory=list)
     passages: dict[str, list[Any]] = field(default_factory=dict)
     """For each task, a passage or an `Excluded` for each source."""

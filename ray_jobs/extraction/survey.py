@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ecre_models.checkpoint import Checkpoint
 from ecre_models.errors import InputError
+from ray_jobs.extraction.emptied import emptied_files
 from ray_jobs.extraction.kept import choose_types
 from ray_jobs.extraction.outdated import Selection, check_old_readings, select_files
 from ray_jobs.extraction.settings import ExtractSettings
@@ -69,12 +70,12 @@ def survey(
         )
         for task, (_, checkpoint) in checkpoints.items()
     }
-    dropped = [
-        *files.to_retire,
-        *_vanished(listing, root, versions | files.to_retire, journal, settings),
-    ]
+    gone = _vanished(listing, root, files, journal, settings)
+    dropped = [*files.to_retire, *(gone if settings.missing == "drop" else ())]
+    for file in gone:
+        versions.pop(file, None)  # An emptied file is treated as if it had vanished.
     stored = layout.stored_files(output)
-    lost = _check_parts(journal, stored, setups, {*versions, *dropped}, settings)
+    lost = _check_parts(journal, stored, setups, {*versions, *dropped}, gone, settings)
     verdicts = check_old_readings(journal.state, root, versions, setups, columns)
     misread = {file for file, was_misread in verdicts.items() if was_misread}
     rightly_read = [file for file in verdicts if file not in misread]
@@ -171,6 +172,7 @@ def _check_parts(
     stored: Set[str],
     setups: dict[str, Setup],
     in_reach: Set[str],
+    gone: Sequence[str],
     settings: ExtractSettings,
 ) -> set[str]:
     """Refuse stored results that must be redone, unless they may and can be. Gives lost ones."""
@@ -195,9 +197,15 @@ def _check_parts(
         if part.task not in setups:
             raise InputError(f"{problem}; --replace needs a --model for {part.task} to redo it")
         if beyond := [piece.file for piece in part.slices if piece.file not in in_reach]:
+            # --missing drop does nothing for a file that lies outside this run's INPUT.
+            cure = (
+                "restore it, or give --missing drop"
+                if beyond[0] in gone
+                else "give an INPUT that covers all stored files, or another OUTPUT"
+            )
             raise InputError(
                 f"{problem}, and --replace cannot redo {beyond[0]}, which INPUT does not hold; "
-                "give the whole INPUT, or --missing drop"
+                f"{cure}"
             )
     return lost
 
@@ -215,16 +223,21 @@ def _in_another_encoding(part: Part, encoding: str | None, files: Set[str]) -> s
 def _vanished(
     listing: Listing,
     root: Location,
-    versions: Collection[str],
+    files: Selection,
     journal: Journal,
     settings: ExtractSettings,
 ) -> list[str]:
-    """The files to drop. One that lies outside this run's INPUT has not vanished."""
-    gone = [f for f in journal.state.inputs() if f not in versions and listing.would_hold(root / f)]
-    if gone and settings.missing is None:
-        others = f" and {len(gone) - 1} more" * (len(gone) > 1)
+    """Return the files that are gone or emptied. One outside this run's INPUT is neither."""
+    known = {*files.versions, *files.to_retire}
+    gone = [f for f in journal.state.inputs() if f not in known and listing.would_hold(root / f)]
+    emptied = emptied_files(journal, root, files.versions, settings.columns)
+    problems = []
+    for names, fate in [(gone, "vanished"), (emptied, "became empty")]:
+        if names:
+            others = f" and {len(names) - 1} more" if len(names) > 1 else ""
+            problems.append(f"{root / names[0]}{others} had results, and {fate}")
+    if problems and settings.missing is None:
         raise InputError(
-            f"{root / gone[0]}{others} had results, and vanished; "
-            "say what becomes of them with --missing keep or --missing drop"
+            f"{'; '.join(problems)}; say what becomes of them with --missing keep or --missing drop"
         )
-    return gone if settings.missing == "drop" else []
+    return gone + emptied

@@ -1,4 +1,4 @@
-"""The last stage: a unit's results become Parquet files in staging, two for each task."""
+"""The last stage: a unit's results become Parquet files in staging, a part for each task."""
 
 import pyarrow as pa
 
@@ -9,7 +9,7 @@ from ray_jobs.extraction.run import Run, Work
 from ray_jobs.ledger import layout
 from ray_jobs.ledger.entries import Part
 from ray_jobs.ledger.staging import stage
-from ray_jobs.tables import DOCUMENTS, SCHEMAS, DocumentRow
+from ray_jobs.tables import DIGESTS_SCHEMA, DOCUMENTS, SCHEMAS, DocumentRow
 
 
 def write(run: Run, work: Work) -> None:
@@ -26,6 +26,7 @@ def write(run: Run, work: Work) -> None:
             slices=work.slices,
             files=files,
             counts=stage(run.output, files, _tables(run, work, task)),
+            batch=run.batch,
         )
         work.parts.append(part)
         work.reasons.update((task, r.status, r.reason) for r in results if r.reason)
@@ -48,4 +49,5 @@ def _tables(run: Run, work: Work, task: str) -> list[pa.Table]:
     return [
         pa.Table.from_pylist(findings, extended(SCHEMAS[TASKS[task].table], run.kept_columns)),
         pa.Table.from_pylist(documents, extended(SCHEMAS[DOCUMENTS], run.kept_columns)),
+        pa.Table.from_pylist([source._asdict() for source in work.sources], DIGESTS_SCHEMA),
     ]

@@ -11,6 +11,11 @@ from ecre_models.settings import Settings
 from ray_jobs.listings import counted
 
 FORMAT_VERSION = 4
+DIGESTS = "_digests"
+"""The folder of the files that hold a digest of each stored row's text, for `ecre forget`."""
+
+IDENTIFIED = "identified"
+"""A key of `Entry.forgotten`: the ids of the form `FILE:ROW` whose text has been forgotten too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +74,7 @@ class Counts(Settings):
 
 
 class Part(Settings):
-    """One task's results for some slices: a file in the task's table, and one in `documents/`."""
+    """One task's results for some slices of the input."""
 
     name: str
     task: str
@@ -81,11 +86,50 @@ class Part(Settings):
 
     slices: list[Slice]
     files: list[str]
+    """One in the task's table, one in `documents/` and, from format 4 on, one in `_digests/`."""
+
     counts: Counts
+    batch: int | None = None
+    """The batch in which its rows were first stored. See `Batches`."""
+
+    @property
+    def batch_number(self) -> int:
+        """Before format 4, each run was a batch, and its claim in the part's name is the number."""
+        return int(self.name.split("-")[1]) if self.batch is None else self.batch
 
     @property
     def documents_file(self) -> str:
         return self.files[1]
+
+    @property
+    def digests_file(self) -> str | None:
+        return next((file for file in self.files if file.startswith(f"{DIGESTS}/")), None)
+
+    @property
+    def table_files(self) -> list[str]:
+        """The files that users read."""
+        return [file for file in self.files if file != self.digests_file]
+
+
+class Unaccepted(Settings):
+    """One task's rows in a closed batch, whose share of rejections no run has accepted yet."""
+
+    task: str
+    batch: int
+    rows: int = 0
+    """How many there were when the batch was closed, or 0 if that was not recorded."""
+
+
+class Batches(Settings):
+    """The groups of rows that `max_rejected` still has to be checked against.
+
+    A batch is what one run stores, together with any interrupted runs just before it.
+    """
+
+    open: int = 0
+    """The number that new parts get."""
+
+    unaccepted: tuple[Unaccepted, ...] = ()
 
 
 class Entry(Settings):
@@ -99,7 +143,13 @@ class Entry(Settings):
     added: list[Part] = []
     retired: list[str] = []
     forgotten: dict[str, list[str]] = {}
-    """Digests of ids under `id:COLUMN`, and of documents with no id under `text:COLUMN`."""
+    """Digests of ids under `id:COLUMN` and `identified`, and of texts under `text:COLUMN`."""
+
+    search_due: bool | None = None
+    """Whether the tables may still hold forgotten documents. None leaves that as it was."""
+
+    batches: Batches | None = None
+    """None leaves them as they were."""
 
     checked_files: list[str] = []
     """Input files whose results from before results version 4 were found to be read rightly."""

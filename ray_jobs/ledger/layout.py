@@ -1,19 +1,23 @@
 """Where result files go in an OUTPUT, and what they are called."""
 
-import posixpath
 import re
 import uuid
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from ecre_models.registry import TASKS
+from ray_jobs.ledger.entries import DIGESTS
 from ray_jobs.ledger.planner import partition_of
 from ray_jobs.storage import Location
 from ray_jobs.tables import DOCUMENTS, SCHEMAS
 
 STAGING = "_staging"
 TABLES = tuple(SCHEMAS)
+COMMITTED = (*TABLES, DIGESTS)
+"""The folders that a commit moves files into."""
+
 _NAME = r"ecre-(\d{6,})-[0-9a-f]{32}"
-_OWN_FILE = re.compile(rf".*/{_NAME}\.parquet|{STAGING}/\.?{_NAME}\..*", re.DOTALL)
+_OWN_FILE = re.compile(rf".*/{_NAME}\.parquet|(?:{STAGING}|{DIGESTS})/\.?{_NAME}\..*", re.DOTALL)
 _COLUMNS = {name for schema in SCHEMAS.values() for name in schema.names}
 
 
@@ -34,24 +38,34 @@ def column_name(name: str) -> str:
 
 
 def files_of(name: str, task: str, source_file: str) -> list[str]:
-    """A part's findings file and documents file, under the partition of its input."""
+    """A part's findings file and documents file, under its input's partition, and its digests."""
     parts = (folder.partition("=") for folder in partition_of(source_file))
     folders = [f"{column_name(key)}={value}" for key, _, value in parts]
-    return [
-        "/".join([table, *folders, f"{name}.parquet"]) for table in (TASKS[task].table, DOCUMENTS)
-    ]
+    tables = TASKS[task].table, DOCUMENTS
+    files = [visible("/".join([table, *folders, f"{name}.parquet"])) for table in tables]
+    # With this suffix, a glob for `*.parquet` over the whole OUTPUT finds only the tables.
+    return [*files, f"{DIGESTS}/{name}.digests"]
+
+
+def visible(file: str) -> str:
+    """Return a result file's path with `input_` before each partition key that readers would skip.
+
+    pandas, pyarrow and Hive leave out folders whose names start with an underscore or a dot.
+    """
+    return re.sub("/(?=[_.])", "/input_", file)
 
 
 def renamed(files: Sequence[str], name: str) -> list[str]:
-    return [f"{posixpath.dirname(file)}/{name}.parquet" for file in files]
+    """Return the paths of a part's files once it is rewritten under another name."""
+    return [visible(str(PurePosixPath(file).with_stem(name))) for file in files]
 
 
 def staged(output: Location, file: str) -> Location:
     """Where a result file waits for its commit. A glob for `*.parquet` does not find it there."""
-    table, name = file.partition("/")[0], posixpath.basename(file).removesuffix(".parquet")
+    table, name = file.partition("/")[0], PurePosixPath(file).stem
     return output / STAGING / f"{name}.{table}"
 
 
-def stored_files(output: Location, folders: Sequence[str] = (STAGING, *TABLES)) -> set[str]:
+def stored_files(output: Location, folders: Sequence[str] = (STAGING, *COMMITTED)) -> set[str]:
     """What the folders really hold."""
     return {f"{folder}/{name}" for folder in folders for name in (output / folder).files()}

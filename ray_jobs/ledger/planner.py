@@ -159,6 +159,16 @@ def replaced(state: State, goal: Goal, files: Iterable[str]) -> dict[str, set[st
     return retiring
 
 
+def superseded(state: State, goal: Goal, files: Iterable[str]) -> dict[str, set[str]]:
+    """For each part, those of `files` whose rows in it go once the goal is reached for them."""
+    retiring: dict[str, set[str]] = defaultdict(set)
+    for file in files:
+        for task in goal.setups:
+            for name in _results(state, goal, file, task).stale:
+                retiring[name].add(file)
+    return retiring
+
+
 def doubled(state: State) -> dict[str, set[str]]:
     """For each part, the files whose rows in it are surplus, after a redoing that was not finished.
 

@@ -17,7 +17,7 @@ Place = tuple[str, int]
 def stage(output: Location, files: Sequence[str], tables: Sequence[pa.Table]) -> Counts:
     for file, table in zip(files, tables, strict=True):
         layout.staged(output, file).write(parquet.encode(table))
-    findings, documents = tables
+    findings, documents, *_ = tables
     statuses = documents["status"].value_counts().to_pylist()
     return Counts(findings=len(findings), **{row["values"]: row["counts"] for row in statuses})
 
@@ -38,11 +38,17 @@ def without_rows(output: Location, claim: int, part: Part, places: Set[Place]) -
     return _restaged(output, claim, part, tables)
 
 
+def moved(output: Location, claim: int, part: Part) -> Part:
+    """Return the part with the same rows, in the folders where they now belong."""
+    return _restaged(output, claim, part, [parquet.read(output / file) for file in part.files])
+
+
 def amended(output: Location, claim: int, part: Part, patch: Part) -> Part:
     """The part, with a staged patch's results for some of its rows."""
     places = {(piece.file, row) for piece in patch.slices for row in range(piece.start, piece.stop)}
     tables = []
-    for old, new in zip(part.files, patch.files, strict=True):
+    # A part from before format 4 has no digests, and the patch's would cover too few of its rows.
+    for old, new in zip(part.files, patch.files, strict=False):
         kept = _without(parquet.read(output / old), places)
         tables.append(pa.concat_tables([kept, parquet.read(layout.staged(output, new))]))
     return _restaged(output, claim, part, tables)
@@ -60,4 +66,5 @@ def _restaged(output: Location, claim: int, part: Part, tables: Sequence[pa.Tabl
     name = layout.new_name(claim)
     files = layout.renamed(part.files, name)
     counts = stage(output, files, tables)
-    return part.model_copy(update={"name": name, "files": files, "counts": counts})
+    changes = {"name": name, "files": files, "counts": counts, "batch": part.batch_number}
+    return part.model_copy(update=changes)

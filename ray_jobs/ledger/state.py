@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ray_jobs.ledger.entries import Entry, Part, Slice
+from ray_jobs.ledger.entries import IDENTIFIED, Batches, Entry, Part, Slice, Unaccepted
 
 
 class State:
@@ -15,6 +15,8 @@ class State:
         self.parts: dict[str, Part] = {}
         self.forgotten: dict[str, set[str]] = defaultdict(set)
         self.checked_files: set[str] = set()
+        self.search_due = False
+        self.batches = Batches()
         self._by_input: dict[str, list[tuple[Part, Slice]]] = defaultdict(list)
 
     def apply(self, entry: Entry) -> None:
@@ -29,6 +31,12 @@ class State:
         self.checked_files.update(entry.checked_files)
         for column, digests in entry.forgotten.items():
             self.forgotten[column].update(digests)
+        if entry.search_due is not None:
+            self.search_due = entry.search_due
+        self.batches = entry.batches or self.batches
+        if entry.format_version < 4:
+            self._infer_forgetting(entry)
+            self._infer_batches(entry)
 
     def inputs(self) -> list[str]:
         """The input files that have results."""
@@ -39,3 +47,25 @@ class State:
 
     def result_files(self) -> set[str]:
         return {file for part in self.parts.values() for file in part.files}
+
+    def _infer_forgetting(self, entry: Entry) -> None:
+        """Before format 4, `forget` could leave rows behind, and did not link ids to texts."""
+        digests: dict[str, set[str]] = defaultdict(set)
+        for key, found in entry.forgotten.items():
+            digests[key.partition(":")[0]].update(found)
+        if digests["id"]:
+            self.search_due = True
+            if len(digests["text"]) >= len(digests["id"]):
+                self.forgotten[IDENTIFIED] |= digests["id"]
+
+    def _infer_batches(self, entry: Entry) -> None:
+        """Before format 4, no verdict was recorded, so each task's last run is unaccepted."""
+        if entry.retired:
+            return  # Its parts are older rows in new files.
+        latest = {one.task: one.batch for one in self.batches.unaccepted}
+        for part in entry.added:
+            latest[part.task] = max(latest.get(part.task, 0), part.batch_number)
+        self.batches = Batches(
+            open=max(latest.values(), default=0) + 1,
+            unaccepted=tuple(Unaccepted(task=task, batch=batch) for task, batch in latest.items()),
+        )

@@ -4,8 +4,10 @@ Each step stores its files, then adds its entry, and only then deletes. A kill a
 at worst files that the ledger does not list, and the next run sweeps those away.
 """
 
+import os
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -13,12 +15,15 @@ from uuid import uuid4
 
 from ray_jobs import lease
 from ray_jobs.ledger import layout, staging
-from ray_jobs.ledger.entries import Entry, Part
+from ray_jobs.ledger.entries import Batches, Entry, Part
 from ray_jobs.ledger.journal import Journal
+from ray_jobs.ledger.state import State
 from ray_jobs.storage import in_parallel
 
 MOST_ENTRIES = 200
 """The ledger is compacted at this length, or at a hundredth of its parts if that is more."""
+
+_PARTS_IN_A_MOVE = 64
 
 
 @contextmanager
@@ -32,7 +37,7 @@ def claim(journal: Journal, root: str) -> Iterator["Writer"]:
             file.delete()
         # In this order, an overtaken run cannot move a file past the sweep.
         writer.sweep([layout.STAGING])
-        writer.sweep(layout.TABLES)
+        writer.sweep(layout.COMMITTED)
         yield writer
         writer.sweep([layout.STAGING])
 
@@ -43,6 +48,12 @@ def leftovers(journal: Journal, stored: Set[str]) -> list[str]:
     return sorted(f for f in unlisted if (made := layout.claim_of(f)) and made <= journal.last)
 
 
+def misplaced(state: State) -> list[Part]:
+    """Return the parts that an earlier release put into folders which some readers skip."""
+    parts = state.parts.values()
+    return [part for part in parts if any(layout.visible(file) != file for file in part.files)]
+
+
 class Writer:
     """Creating one adds an entry, after which no earlier run can commit, whatever its lease says.
 
@@ -50,7 +61,7 @@ class Writer:
     """
 
     def __init__(self, journal: Journal, root: str, run_id: str) -> None:
-        self._journal, self._root, self._release = journal, root, version("ecre")
+        self._journal, self.root, self._release = journal, root, version("ecre")
         self.output, self.state, self.run_id = journal.output, journal.state, run_id
         self._append()
         self.claim = journal.last
@@ -60,11 +71,15 @@ class Writer:
         parts: Sequence[Part],
         retired: Sequence[str] = (),
         forgotten: Mapping[str, Set[str]] | None = None,
+        *,
+        search_due: bool | None = None,
+        batches: Batches | None = None,
         checked_files: Sequence[str] = (),
     ) -> None:
-        output, journal = self.output, self._journal
+        """Move staged parts into the tables, and record all the changes in one entry."""
+        output, journal, state = self.output, self._journal, self.state
         files = [file for part in parts for file in part.files]
-        obsolete = [file for name in retired for file in self.state.parts[name].files]
+        obsolete = [file for name in retired for file in state.parts[name].files]
         journal.check_is_latest()
         try:
             in_parallel(lambda file: layout.staged(output, file).move_to(output / file), files)
@@ -76,15 +91,18 @@ class Writer:
             retired=retired,
             forgotten=_listed(forgotten or {}),
             checked_files=checked_files,
+            search_due=search_due,
+            batches=batches,
         )
         self._delete(obsolete)
-        if journal.last - journal.first >= max(MOST_ENTRIES, len(self.state.parts) // 100):
-            live, forgotten = list(self.state.parts.values()), self.state.forgotten
+        if journal.last - journal.first >= max(MOST_ENTRIES, len(state.parts) // 100):
             self._append(
                 complete=True,
-                added=live,
-                forgotten=_listed(forgotten),
-                checked_files=sorted(self.state.checked_files),
+                added=list(state.parts.values()),
+                forgotten=_listed(state.forgotten),
+                search_due=state.search_due,
+                batches=state.batches,
+                checked_files=sorted(state.checked_files),
             )
 
     def retire(self, inputs_by_part: Mapping[str, Set[str]]) -> None:
@@ -98,6 +116,13 @@ class Writer:
             rewritten = in_parallel(rewrite, inputs_by_part)
             self.commit([part for part in rewritten if part], list(inputs_by_part))
 
+    def move(self, parts: Sequence[Part]) -> None:
+        """Move parts to the folders where they now belong, a few in each entry."""
+        for start in range(0, len(parts), _PARTS_IN_A_MOVE):
+            some = parts[start : start + _PARTS_IN_A_MOVE]
+            moved = in_parallel(lambda part: staging.moved(self.output, self.claim, part), some)
+            self.commit(moved, [part.name for part in some])
+
     def sweep(self, folders: Sequence[str]) -> None:
         if files := leftovers(self._journal, layout.stored_files(self.output, folders)):
             self._journal.check_is_latest()
@@ -106,12 +131,21 @@ class Writer:
     def _append(self, **changes: Any) -> None:
         now = datetime.now(UTC)
         self._journal.append(
-            Entry(run_id=self.run_id, time=now, release=self._release, root=self._root, **changes)
+            Entry(run_id=self.run_id, time=now, release=self._release, root=self.root, **changes)
         )
 
     def _delete(self, files: Sequence[str]) -> None:
         in_parallel(lambda file: (self.output / file).delete(), files)
+        if self.output.is_local:
+            for folder in {posixpath.dirname(file) for file in files}:
+                self._remove_empty_partition(folder)
+
+    def _remove_empty_partition(self, folder: str) -> None:
+        with suppress(OSError):  # The folder is not empty.
+            while "/" in folder:
+                os.rmdir((self.output / folder).path)
+                folder = posixpath.dirname(folder)
 
 
 def _listed(forgotten: Mapping[str, Set[str]]) -> dict[str, list[str]]:
-    return {column: sorted(digests) for column, digests in forgotten.items()}
+    return {column: sorted(digests) for column, digests in forgotten.items() if digests}

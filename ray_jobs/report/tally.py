@@ -91,7 +91,7 @@ def _tables(status: Status, parts: Sequence[Part]) -> Iterator[tuple[Part, list[
         surplus: Set[str] = status.surplus.get(part.name, set())
         current = ~pc.field("source_file").isin(pa.array(surplus, pa.string()))
         try:
-            return [parquet.read(status.output / file).filter(current) for file in part.files]
+            return [parquet.read(status.output / file).filter(current) for file in part.table_files]
         except FileNotFoundError as error:
             raise RunFailed(
                 f"a result file is gone ({error}); try again once no run is changing "

@@ -55,6 +55,15 @@ def extract(ecre, units, corpus, output, emotion_model):
     return run
 
 
+@pytest.fixture
+def forget(ecre, output, tmp_path):
+    def run(*ids):
+        (tmp_path / "ids").write_bytes("\r\n".join(ids).encode("utf-8-sig"))
+        return ecre("forget", output, "--ids", tmp_path / "ids")
+
+    return run
+
+
 @pytest.fixture(scope="session")
 def s3_server(tmp_path_factory):
     """MinIO, or moto's server where MinIO is not installed."""

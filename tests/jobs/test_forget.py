@@ -1,16 +1,22 @@
+import os
+import re
+import unicodedata
+
 import pytest
 
 from tests import tiny
 from tests.jobs.tables import read
 
+LETTER = "she was glad, because of the prize,\nthey had tea at the café."
 
-@pytest.fixture
-def forget(ecre, output, tmp_path):
-    def run(*ids):
-        (tmp_path / "ids").write_bytes("\r\n".join(ids).encode("utf-8-sig"))
-        return ecre("forget", output, "--ids", tmp_path / "ids")
 
-    return run
+def nfd(text):
+    return unicodedata.normalize("NFD", text)
+
+
+def new_ids(output):
+    """The stored ids besides those of the `corpus` fixture."""
+    return [doc_id for doc_id, _ in places(output) if not re.fullmatch(r"\d-\d", doc_id)]
 
 
 def places(output, table="documents"):
@@ -74,18 +80,115 @@ def test_a_task_that_knows_it_by_another_id_loses_it_too(extract, forget, output
     assert [d for d, file in places(output) if file == "a.parquet"] == ["0-0", "a.parquet:0"]
 
 
-def test_content_that_is_away_is_erased_and_can_be_kept_out_later(
-    extract, forget, corpus, output, tmp_path, relation_model
+def test_a_document_whose_file_is_away_is_erased_and_kept_out(
+    extract, forget, corpus, output, tmp_path
 ):
     corpus.put("d.jsonl", [{"text": "she was glad"}])
     extract()
     (corpus.folder / "d.jsonl").rename(tmp_path / "away")
-    result = forget("d.jsonl:0")
-    assert (result.code, "cannot be kept out" in result.err) == (1, True)
-    assert len(places(output)) == 11
-    (tmp_path / "away").rename(corpus.folder / "d.jsonl")
     assert forget("d.jsonl:0").code == 0
-    assert "left out 1 forgotten row" in extract(model=relation_model).out
+    assert len(places(output)) == 11
+    (tmp_path / "away").rename(corpus.folder / "renamed.jsonl")
+    assert "left out 1 forgotten row" in extract("--missing", "keep").out
+
+
+def test_every_stored_copy_of_the_text_goes_however_it_was_saved(extract, forget, corpus, output):
+    (corpus.folder / "letter.txt").write_text(LETTER)
+    (corpus.folder / "windows.txt").write_text(f"{LETTER}\n", "utf-8-sig", newline="\r\n")
+    corpus.put("d.jsonl", [{"id": "copy", "text": nfd(LETTER)}, {"id": "other", "text": "tea"}])
+    corpus.put("archived.parquet", [{"text": LETTER}])
+    extract()
+    corpus.remove("archived.parquet")
+    result = forget("letter.txt:0")
+    assert (result.code, "Also erased 3 documents" in result.out) == (0, True)
+    assert new_ids(output) == ["other"]
+
+
+def test_a_copy_loses_its_quotes(extract, forget, corpus, output):
+    extract()
+    pair = read(output, "pairs")[0]
+    text = corpus.files[pair["source_file"]][pair["source_row"]]["text"]
+    (corpus.folder / "letter.txt").write_text(text)
+    extract()
+    before = {row["doc_id"] for row in read(output, "pairs")}
+    forget("letter.txt:0")
+    after = {row["doc_id"] for row in read(output, "pairs")}
+    assert before - after == {"letter.txt:0", pair["doc_id"]}
+
+
+@pytest.mark.parametrize("name", ["late.txt", "late.jsonl"])
+def test_a_position_can_be_forgotten_before_its_file_arrives(extract, forget, corpus, output, name):
+    corpus.put("early.jsonl", [{"text": LETTER}])
+    extract()
+    assert forget(f"{name}:0").code == 0
+    if name == "late.txt":
+        (corpus.folder / name).write_text(LETTER)
+    else:
+        corpus.put(name, [{"text": LETTER}])
+    corpus.put("same-night.jsonl", [{"text": "tea"}, {"text": LETTER}])
+    result = extract()
+    assert (result.code, "erased the rows of 2 forgotten documents" in result.out) == (0, True)
+    assert new_ids(output) == ["same-night.jsonl:0"]
+
+
+def test_a_position_is_free_once_its_text_is_known(extract, forget, corpus, output):
+    extract()
+    forget("d.jsonl:0")
+    corpus.put("d.jsonl", [{"text": LETTER}])
+    extract()
+    assert forget("d.jsonl:0").code == 0
+    corpus.put("d.jsonl", [{"text": "tea"}, {"text": LETTER}])
+    extract()
+    assert new_ids(output) == ["d.jsonl:0"]
+    assert "erased 1 document" in forget("d.jsonl:0").out
+
+
+def test_a_text_file_stays_out_when_it_is_edited(extract, forget, corpus, output):
+    (corpus.folder / "letter.txt").write_text(LETTER)
+    extract()
+    forget("letter.txt:0")
+    (corpus.folder / "letter.txt").write_text(f"{LETTER} the bus left")
+    assert "left out 1 forgotten row" in extract().out
+    assert new_ids(output) == []
+
+
+@pytest.mark.parametrize("change", ["touched", "reordered"])
+def test_a_file_may_change_before_its_document_is_forgotten(
+    extract, forget, corpus, output, change
+):
+    corpus.put("d.jsonl", [{"text": LETTER}, {"text": "tea"}])
+    extract()
+    if change == "touched":
+        os.utime(corpus.folder / "d.jsonl", (1, 1))
+    else:
+        corpus.put("d.jsonl", corpus.files["d.jsonl"][::-1])
+    assert [forget("d.jsonl:0").code, forget("d.jsonl:0").code, extract().code] == [0, 0, 0]
+    assert new_ids(output) == ["d.jsonl:1" if change == "touched" else "d.jsonl:0"]
+
+
+@pytest.mark.parametrize(("stored", "asked"), [("José", nfd("José")), (nfd("José"), "José")])
+def test_an_id_matches_in_either_unicode_form(extract, forget, corpus, output, stored, asked):
+    corpus.put("d.jsonl", [{"id": stored, "text": "tea"}])
+    (corpus.folder / f"{stored}.txt").write_text(LETTER)
+    extract()
+    assert forget(asked, f"{asked}.txt:0").out.endswith("erased 2 documents\n")
+    corpus.put("e.jsonl", [{"id": stored, "text": "tea"}, {"id": asked, "text": "tea"}])
+    extract()
+    assert new_ids(output) == []
+
+
+def test_a_column_that_was_ignored_does_not_bring_it_back(extract, forget, corpus, output):
+    corpus.put("d.jsonl", [{"text": LETTER, "clauses": ["they had tea"]}])
+    extract("--ignore-column", "clauses")
+    forget("d.jsonl:0")
+    assert "left out 1 forgotten row" in extract("--replace").out
+
+
+def test_rows_with_no_words_are_not_copies_of_each_other(extract, forget, corpus, output):
+    corpus.put("d.jsonl", [{"text": " "}, {"text": " "}])
+    extract()
+    assert forget("d.jsonl:0").code == 0
+    assert new_ids(output) == ["d.jsonl:1"]
 
 
 def test_a_mistake_changes_nothing(extract, forget, output):

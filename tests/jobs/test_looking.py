@@ -9,6 +9,7 @@ import pytest
 import ecre_models
 from ray_jobs import progress
 from ray_jobs.extraction.dispatch import Dispatcher
+from ray_jobs.ledger.writer import Writer
 from tests import tiny
 from tests.jobs.tables import FP32, read
 
@@ -117,6 +118,29 @@ def test_its_list_has_no_row_twice_while_a_file_is_redone(
     assert extract(source=corpus.folder / "c.parquet").code == 9
     assert len(read(output, "documents")) > 7
     assert ecre("status", output, "--files").out == before
+
+
+@pytest.mark.parametrize("step", ["retire", "_delete"])
+def test_status_shows_the_doubled_rows_of_an_interrupted_replacement(
+    ecre, extract, output, monkeypatch, step
+):
+    extract()
+    real = getattr(Writer, step)
+
+    def die(writer, obsolete):
+        return sys.exit(9) if obsolete else real(writer, obsolete)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Writer, step, die)
+        assert extract("--replace", "--id-column", "").code == 9
+    doubled = len(read(output, "documents")) - 11
+    status = json.loads(ecre("status", output, "--json").out)
+    shown = status["tasks"]["emotion-cause"]["doubled_rows"], status["unlisted_files"]
+    assert (doubled, shown) == (4, (4, 0) if step == "retire" else (0, 2))
+    assert "repeat the interrupted command" in ecre("status", output).out
+
+    extract("--replace", "--id-column", "")
+    assert "interrupted" not in ecre("status", output).out.replace(str(output.parent), "")
 
 
 @pytest.mark.parametrize("is_terminal", [False, True])

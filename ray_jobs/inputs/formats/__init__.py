@@ -17,7 +17,7 @@ from ray_jobs.inputs.formats.workbook import WorkbookRows
 from ray_jobs.inputs.links import check_not_dangling
 from ray_jobs.storage import Changed, Location
 
-__all__ = ["TERMS", "RawRow", "ReadOptions", "Rows", "open_rows", "reread"]
+__all__ = ["TERMS", "RawRow", "ReadOptions", "Rows", "is_one_document", "open_rows", "reread"]
 
 _TEXT_READERS: dict[str, type[Rows]] = {
     ".jsonl": JsonRows,
@@ -66,15 +66,24 @@ def reread(
     return rows
 
 
-def _reader_for(location: Location, stream: BinaryIO) -> type[Rows]:
-    """Choose by the name. Parquet may have any name, since Hive and Trino give it no extension."""
-    stem, extension = posixpath.splitext(location.name.lower())
-    if extension in _BINARY_READERS:
-        return _BINARY_READERS[extension]
+def is_one_document(name: str) -> bool:
+    """Return whether a file's format makes all of it one document, which its name stands for."""
+    reader = _text_reader(name)
+    return reader is not None and issubclass(reader, PlainTextRows)
+
+
+def _text_reader(name: str) -> type[Rows] | None:
+    stem, extension = posixpath.splitext(name.lower())
     if extension in DECOMPRESSORS:
         extension = posixpath.splitext(stem)[1]
-    if extension in _TEXT_READERS:
-        return _TEXT_READERS[extension]
+    return _TEXT_READERS.get(extension)
+
+
+def _reader_for(location: Location, stream: BinaryIO) -> type[Rows]:
+    """Choose by the name. Parquet may have any name, since Hive and Trino give it no extension."""
+    extension = posixpath.splitext(location.name.lower())[1]
+    if reader := _BINARY_READERS.get(extension) or _text_reader(location.name):
+        return reader
     if stream.read(4) == b"PAR1":
         return ParquetRows
     raise InputError(

@@ -93,7 +93,7 @@ def test_a_rejected_row_stays_so_until_it_is_retried(
         poison(patch, *stage)
         result = extract()
         assert (result.code, "rejected 9.1% of its rows" in result.err) == (1, True)
-        assert extract().code == 0
+        assert extract().code == 1
         assert extract("--retry-rejected").code == 1
         assert extract("--retry-rejected", "--set", "max_rejected=0.1").code == 0
     outcomes = {row["doc_id"]: row["reason"] for row in read(output, "documents")}

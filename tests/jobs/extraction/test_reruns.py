@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import pandas
 import pytest
 
 from ray_jobs.extraction import backlog
@@ -71,6 +72,38 @@ def test_a_replacement_never_leaves_two_models(extract, corpus, output, encoder,
     assert_exact(output, corpus.files, [other])
 
 
+@pytest.mark.parametrize("missing", [[], ["--missing", "drop"]])
+def test_replacing_a_part_of_the_input_gives_advice_that_helps(extract, corpus, missing):
+    extract()
+    refused = extract("--replace", "--id-column", "", *missing, source=corpus.folder / "*.jsonl")
+    assert (refused.code, "an INPUT that covers all stored files" in refused.err) == (2, True)
+    assert "--missing" not in refused.err
+
+
+def test_a_dry_run_says_what_it_would_delete(extract, corpus, output):
+    extract()
+    before, pairs = tiny.snapshot(output), read(output, "pairs")
+    model = pairs[0]["model"]
+    assert "would delete" not in extract("--replace", "--dry-run").out
+    plan = extract("--replace", "--dry-run", "--id-column", "").out
+    assert (
+        f"would delete {len(pairs)} findings of emotion-cause, which model {model} stored for "
+        "11 rows of 3 files:\n  a.parquet\n  b.jsonl\n  c.parquet"
+    ) in plan
+
+    corpus.remove("a.parquet")  # It shares its result files with b.jsonl.
+    plan = extract("--missing", "drop", "--dry-run").out
+    assert f"would delete {sum(p['source_file'] == 'a.parquet' for p in pairs)} finding" in plan
+    assert "2 rows of 1 file:\n  a.parquet" in plan
+    assert tiny.snapshot(output) == before
+
+
+def test_pandas_reads_a_partition_whose_key_starts_with_an_underscore(extract, corpus, output):
+    corpus.put("_year=2026/day=1/d.jsonl", tiny.corpus(2, seed=5))
+    extract("--root", corpus.folder, source=corpus.folder / "_year=2026")
+    assert list(pandas.read_parquet(output / "documents")["input__year"]) == [2026, 2026]
+
+
 def test_a_deleted_table_is_noticed_and_can_be_redone(
     extract, corpus, output, emotion_model, relation_model
 ):
@@ -100,6 +133,34 @@ def test_a_vanished_file_needs_a_decision(extract, corpus, output, emotion_model
     assert tiny.snapshot(output) == before
     assert extract("--missing", "drop").code == 0
     assert_exact(output, corpus.files, [emotion_model])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("b.jsonl", b""), ("b.jsonl", b"\n\n"), ("a.parquet", b""), ("d.txt", b""), ("d.txt", b"\n")],
+)
+def test_an_emptied_file_needs_the_same_decision(extract, corpus, output, name, content):
+    (corpus.folder / "d.txt").write_text("she was glad")
+    extract()
+    before = tiny.snapshot(output)
+    (corpus.folder / name).write_bytes(content)
+    refused = extract()
+    assert (refused.code, f"{name} had results, and became empty" in refused.err) == (2, True)
+    assert extract("--missing", "keep").code == 0
+    assert tiny.snapshot(output) == before
+    assert "dropped the results of 1 file" in extract("--missing", "drop").out
+    files = {row["source_file"] for row in read(output, "documents")}
+    assert files == {*corpus.files, "d.txt"} - {name}
+
+
+def test_an_empty_file_that_had_no_results_needs_no_decision(extract, forget, corpus):
+    (corpus.folder / "blank.txt").write_text("\n")
+    (corpus.folder / "private.txt").write_text("she was glad")
+    extract()
+    forget("private.txt:0")
+    for name in ("blank.txt", "private.txt"):
+        (corpus.folder / name).write_text("")
+    assert extract().code == 0
 
 
 def test_another_corpus_is_refused(extract, corpus, tmp_path):
@@ -201,7 +262,11 @@ def test_a_run_that_is_disturbed_fails_and_the_next_is_exact(
     assert result.code == 1
     assert ("changed during the run" if "changed" in intrusion else "taken over") in result.err
     listed = Journal(Location.parse(output)).state.result_files()
-    assert {str(path.relative_to(output)) for path in output.rglob("*.parquet")} == listed
+    assert {
+        str(path.relative_to(output))
+        for path in output.rglob("ecre-*")
+        if path.parent.name != "_staging"
+    } == listed
     assert extract(model=model).code == 0
     assert_exact(output, corpus.files, [model])
 

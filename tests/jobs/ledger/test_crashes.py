@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import partialmethod
 from itertools import count
+from unittest.mock import patch
 
 import fsspec
 import pytest
@@ -20,13 +21,15 @@ from ray_jobs import lease, parquet, storage
 from ray_jobs.extraction.job import extract
 from ray_jobs.extraction.settings import ExtractSettings
 from ray_jobs.forget import forget
-from ray_jobs.ledger import writer
+from ray_jobs.ledger import layout, writer
 from ray_jobs.ledger.journal import Journal
+from ray_jobs.ledger.staging import places_of
 from ray_jobs.storage import Location, open_model
 from tests import tiny
 from tests.jobs.inline import InlinePipeline
 
-FILES = st.sampled_from(["a.jsonl", "b.jsonl", "day=1/c.jsonl"])
+FILES = st.sampled_from(["a.jsonl", "b.jsonl", "day=1/c.jsonl", "_day=1/d.jsonl"])
+LETTERS = st.sampled_from(["x.txt", "y.txt", "_day=1/z.txt"])
 CRASHES = st.sampled_from([None, *range(50)])
 
 
@@ -85,6 +88,7 @@ class Nights(RuleBasedStateMachine):
         self.corpus, self.output = Location.parse("crashing://in"), Location.parse("crashing://out")
         self.store, self.models, self.numbers = self.output.fs, list(models), count()
         self.files, self.history, self.forgotten = {}, [], set()
+        self.letters = {}
         self.put("fixed.jsonl", ["fixed"])
         self.run(None)
 
@@ -118,6 +122,17 @@ class Nights(RuleBasedStateMachine):
     def add_or_change(self, name, rows):
         self.put(name, [str(next(self.numbers)) for _ in range(rows)])
 
+    @rule(name=LETTERS, text=st.sampled_from(["one", "two"]))
+    def add_a_letter(self, name, text):
+        """A document with no id, which may be a copy of another."""
+        if name not in self.letters:
+            self.letters[name], self.files[name] = text, [f"{name}:0"]
+            (self.corpus / name).write(text.encode())
+
+    @rule(name=LETTERS, changes=CRASHES)
+    def forget_a_letter(self, name, changes):
+        self.forgets(f"{name}:0", changes)
+
     @rule(name=FILES)
     def delete(self, name):
         self.files.pop(name, None)
@@ -133,15 +148,31 @@ class Nights(RuleBasedStateMachine):
 
     @rule(number=st.integers(0, 9), changes=CRASHES)
     def forget(self, number, changes):
+        self.forgets(str(number), changes)
+
+    def forgets(self, doc_id, changes):
         before = Journal(self.output).state.forgotten
-        self.completes(changes, lambda: forget(self.output, {str(number)}))
+        self.completes(changes, lambda: forget(self.output, {doc_id}))
         if Journal(self.output).state.forgotten != before:
-            self.forgotten.add(str(number))
+            self.forgotten.add(doc_id)
+
+    def copies(self):
+        """The ids of the letters that have the text of a forgotten one."""
+        texts = {text for name, text in self.letters.items() if f"{name}:0" in self.forgotten}
+        return {f"{name}:0" for name, text in self.letters.items() if text in texts}
+
+    @rule(changes=CRASHES)
+    def run_into_hidden_folders(self, changes):
+        """As before format 4, so that the next run has files to move."""
+        with patch.object(layout, "visible", lambda file: file):
+            self.run(changes)
 
     @rule(changes=CRASHES, unit_rows=st.integers(1, 6), limit=st.sampled_from([None, None, 3]))
     def run(self, changes, unit_rows=4, limit=None):
         options = ExtractSettings(missing="drop", replace=True, unit_rows=unit_rows, limit=limit)
-        model, before = self.models[0], self.table("documents")
+        # The table may also have files that were never committed, which any run sweeps away.
+        parts = Journal(self.output).state.parts.values()
+        model, before = self.models[0], self.rows(part.documents_file for part in parts)
         is_done = self.completes(
             changes, lambda: extract([self.corpus], self.output, [model], options)
         )
@@ -150,7 +181,7 @@ class Nights(RuleBasedStateMachine):
             (doc_id, name, row, planned)
             for name, ids in self.files.items()
             for row, doc_id in enumerate(ids)
-            if doc_id not in self.forgotten
+            if doc_id not in self.forgotten | self.copies()
         )
         # No result goes before its replacement is stored.
         for _, name, *_ in () if limit else before - now:
@@ -160,6 +191,7 @@ class Nights(RuleBasedStateMachine):
             assert (now, self.table("pairs")) == (wanted, wanted + wanted)
             stored = {name for name in self.output.files() if not name.startswith("_ledger/0")}
             assert stored == Journal(self.output).state.result_files()
+            assert all(layout.visible(name) == name for name in stored)
 
     @rule(changes=CRASHES)
     def run_on_one_file(self, changes):
@@ -176,7 +208,11 @@ class Nights(RuleBasedStateMachine):
 
     @invariant()
     def the_ledger_lists_whole_files_with_no_forgotten_row(self):
-        listed = self.rows(Journal(self.output).state.result_files())
+        parts = Journal(self.output).state.parts.values()
+        listed = self.rows(file for part in parts for file in part.table_files)
+        for part in parts:
+            documents, digests = (parquet.read(self.output / file) for file in part.files[1:])
+            assert places_of(documents) == places_of(digests)
         assert not {row[0] for row in listed} & self.forgotten
 
     def teardown(self):

@@ -11,7 +11,6 @@ tests/stored/output-3-faults has the OUTPUT and its corpus, after this history:
 twin.txt is a copy of pair.jsonl:0, and neither is forgotten.
 """
 
-import json
 import os
 import shutil
 from itertools import count
@@ -21,11 +20,10 @@ import pandas
 import pytest
 
 from ray_jobs import lease, storage
-from ray_jobs.ledger.journal import Journal
 from ray_jobs.storage import Location
 from tests import tiny
 from tests.jobs.tables import read
-from tests.test_stored import STORED, with_weights
+from tests.test_stored import STORED, restore, with_weights
 
 LENIENT = ["--set", "max_rejected=1"]
 RIGHT_IDS = {
@@ -34,21 +32,9 @@ RIGHT_IDS = {
 }
 
 
-def restore(folder):
-    """Git keeps no file times, and the ledger has the root where the corpus then was."""
-    for name in ("corpus", "output"):
-        shutil.rmtree(folder / name, ignore_errors=True)
-        shutil.copytree(STORED / "output-3-faults" / name, folder / name)
-    for file in (folder / "output/_ledger").iterdir():
-        file.write_text(json.dumps(json.loads(file.read_text()) | {"root": str(folder / "corpus")}))
-    for part in Journal(Location.parse(folder / "output")).state.parts.values():
-        for piece in part.slices:
-            os.utime(folder / "corpus" / piece.file, ns=(0, int(piece.version.split("-")[1])))
-
-
 @pytest.fixture
 def corpus(tmp_path):
-    restore(tmp_path)
+    restore("output-3-faults", tmp_path)
     return SimpleNamespace(folder=tmp_path / "corpus")
 
 
@@ -101,7 +87,7 @@ def test_the_mending_can_be_killed_after_any_change(extract, output, tmp_path, m
         return wrapped
 
     for changes in count():
-        restore(tmp_path)
+        restore("output-3-faults", tmp_path)
         left = iter(range(changes))
         with monkeypatch.context() as patch:
             for name in ("write", "move_to", "delete"):

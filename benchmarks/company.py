@@ -11,9 +11,8 @@ import sys
 from collections.abc import Iterable, Sequence
 
 import ecre_models
-from ecre_models.evaluation import best_threshold, sweep
+from ecre_models.evaluation.metrics import Score
 from ecre_models.extractor import Extractor
-from ecre_models.metrics import Score
 from ecre_models.records import Document
 from ecre_models.relations.candidates import labelled_names
 from ecre_models.relations.labels import gold_triples
@@ -67,8 +66,8 @@ def main(folder: str, valid: str, test: str) -> None:
     tuning, rows = (Labelled.read(Location.parse(p), type(task)).documents for p in (valid, test))
     gold = list(map(gold_triples, rows))
 
-    lowest = [result.findings for result in model.extract(tuning, task.thresholds[0])]
-    tuned, _ = best_threshold(task, sweep(task, tuning, lowest), "given")
+    lowest = [result.findings for result in model.extract(tuning, task.thresholds.lowest)]
+    tuned, _ = task.thresholds.choose(task.thresholds.sweep(task.score, tuning, lowest), "given")
     print(f"{f'threshold {tuned}, tuned for given pairs':56}      P      R     F1")
     report("pairs as given", triples(model, rows, tuned), gold)
     shuffled = [

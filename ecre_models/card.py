@@ -5,17 +5,21 @@ from collections.abc import Mapping
 
 from ecre_models.manifest import Manifest
 
-TERMS = "Terms of the data"
+_TERMS = "Terms of the data"
 
 
 def model_card(manifest: Manifest, training: Mapping[str, str]) -> str:
     """`training` says how the model was made, as a table's rows."""
     facts = {
         **training,
+        _TERMS: " The starting model's: ".join(manifest.terms),
         "Writing systems": ", ".join(manifest.scripts),
         "Window": f"{manifest.max_tokens} tokens",
         "Threshold": f"{manifest.threshold:g}",
-        **{f"Threshold, {kind}": f"{value:g}" for kind, value in manifest.thresholds.items()},
+        **{
+            f"Threshold for `evaluate --candidates {mode}`": f"{value:g}"
+            for mode, value in manifest.evaluation_thresholds.items()
+        },
         "Labels": ", ".join(manifest.labels),
     }
     rows = [f"| {name} | {_literal(value)} |" for name, value in facts.items() if value]
@@ -34,16 +38,16 @@ def model_card(manifest: Manifest, training: Mapping[str, str]) -> str:
             "- The validation rows chose the epoch and the threshold, so expect less on new text.",
             "- It knows the kind of text that it learned from. Measure it on your own first.",
             "- It skips rows that are mostly in other writing systems.",
-            "- It links only what lies within one window.",
+            "- It links only what lies close together in a text.",
             "- The terms of the encoder and of the training data also bind this model.",
             "",
         ]
     )
 
 
-def terms_in(card: str) -> list[str]:
-    """Of all the data that a model has learned from."""
-    rows = re.findall(rf"^\| {TERMS} \| (.*) \|$", card, re.MULTILINE)
+def terms_in_old_card(card: str) -> list[str]:
+    """Return the data's terms from a card. A model up to format 3 has them only there."""
+    rows = re.findall(rf"^\| {_TERMS} \| (.*) \|$", card, re.MULTILINE)
     return [re.sub(r"\\(.)", r"\1", row) for row in rows]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 
 from pydantic import ValidationError
 
+from ecre_models.card import terms_in_old_card
 from ecre_models.errors import InputError, first_problem
 from ecre_models.manifest import FORMAT_VERSION, Manifest
 from ecre_models.registry import task_named
@@ -48,11 +49,14 @@ class Checkpoint:
             raise self._damaged(name, f"its hash is not the one in {MANIFEST}")
         return content
 
-    def card(self) -> str:
+    def terms(self) -> list[str]:
+        """Return the terms of use of every dataset that the model was trained on."""
+        if self.manifest.format_version >= 4:
+            return self.manifest.terms
         try:
-            return self._read(CARD).decode(errors="replace")
+            return terms_in_old_card(self._read(CARD).decode(errors="replace"))
         except FileNotFoundError:
-            return ""
+            return []
 
     def verify(self) -> None:
         for name in MODEL_FILES:

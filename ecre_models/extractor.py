@@ -11,6 +11,7 @@ from transformers.initialization import no_init_weights
 
 from ecre_models.checkpoint import ENCODER_CONFIG, TOKENIZER, WEIGHTS, Checkpoint, seal
 from ecre_models.errors import Excluded
+from ecre_models.manifest import Manifest
 from ecre_models.nn.encoder import Encoder
 from ecre_models.nn.families import stored_config
 from ecre_models.nn.hardware import Hardware
@@ -43,8 +44,8 @@ class Extractor:
             network.encoder.optimize_for_inference(hardware)
         return extractor
 
-    def files(self) -> dict[str, bytes]:
-        """The model's folder, with the manifest last."""
+    def files(self, manifest: Manifest | None = None) -> dict[str, bytes]:
+        """Return the model's folder, with its own manifest or another one as the last file."""
         if self.network.encoder.is_optimized:
             raise ValueError(
                 "a model that is loaded for inference cannot be saved; copy its folder"
@@ -54,7 +55,7 @@ class Extractor:
             TOKENIZER: self.task.tokenizer.definition.encode(),
             WEIGHTS: safetensors.torch.save(self.network.state_dict()),
         }
-        return seal(self.task.manifest, files)
+        return seal(manifest or self.task.manifest, files)
 
     def extract(
         self, texts: Iterable[str | Mapping[str, Any] | Document], threshold: float | None = None
@@ -87,7 +88,7 @@ class Extractor:
         """The distinct passages that can be judged. Each has its kind's, if none is given."""
         task, groups = self.task, defaultdict(list)
         for one in {id(one): one for one in passages if not isinstance(one, Excluded)}.values():
-            own = task.threshold_for(task.kind_of(one))
+            own = task.thresholds.for_extraction(one)
             groups[own if threshold is None else threshold].append(one)
         return groups
 

@@ -20,7 +20,13 @@ class Manifest(Settings):
 
     threshold: float
     thresholds: dict[str, float] = {}
-    """For the kinds of row that have their own."""
+    """Models up to format 3 use these in extraction, for the rows in each candidate mode."""
+
+    evaluation_thresholds: dict[str, float] = {}
+    """These are for `ecre evaluate --candidates MODE` alone."""
+
+    terms: list[str] = []
+    """The terms of use of the training data, and then those of the model that it started from."""
 
     max_tokens: int
     scripts: list[str]

@@ -12,9 +12,10 @@ from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from ecre_models.errors import Excluded, InputError, Skipped
+from ecre_models.evaluation.metrics import Average, Metric, Score, total
+from ecre_models.evaluation.thresholds import Thresholds
 from ecre_models.links import Arrow, End, Exchange, Link
 from ecre_models.manifest import Manifest
-from ecre_models.metrics import Average, Figure, Score
 from ecre_models.nn.inputs import Infer, ModelInput
 from ecre_models.records import Document, Record
 from ecre_models.settings import Settings
@@ -99,13 +100,7 @@ class Task(ABC, Generic[M, P, F]):
     measures: ClassVar[Mapping[str, Measure]] = {}
     """For `ecre evaluate --measure`: benchmarks' own ways to score."""
 
-    thresholds: Sequence[float]
-    """The thresholds that validation chooses from, lowest first."""
-
-    leeway: float = 0
-    """How many standard errors of F1 validation gives up, for a usual threshold nearer to a half.
-    A lower one costs false alarms in text that holds nothing, of which labelled rows have little.
-    """
+    thresholds: Thresholds
 
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         self.manifest = manifest
@@ -187,17 +182,6 @@ class Task(ABC, Generic[M, P, F]):
         """For `ecre evaluate --candidates`: named ways to put a labelled row to the model."""
         return {}
 
-    def for_validation(self, document: Document) -> Document:
-        """A labelled row as the epoch and the usual threshold are chosen for."""
-        return document
-
-    def kind_of(self, passage: P) -> str | None:
-        """The pose that a passage is in, if such passages get a threshold of their own."""
-        return None
-
-    def threshold_for(self, kind: str | None) -> float:
-        return self.manifest.thresholds.get(kind or "", self.manifest.threshold)
-
     @abstractmethod
     def find(self, passages: Sequence[P], infer: Infer, threshold: float) -> list[list[F]]:
         """Each passage's findings. A higher threshold only removes those not scored above it."""
@@ -207,8 +191,14 @@ class Task(ABC, Generic[M, P, F]):
         return []
 
     @abstractmethod
-    def score(self, document: Document, findings: Sequence[F]) -> list[Figure]:
+    def score(self, document: Document, findings: Sequence[F]) -> list[Metric]:
         """Findings against a document's labels. The first figure is the headline."""
+
+    def score_all(
+        self, documents: Sequence[Document], findings: Sequence[Sequence[F]]
+    ) -> list[Metric]:
+        """Return each metric's counts, added up over the documents."""
+        return total(self.score(*both) for both in zip(documents, findings, strict=True))
 
     def coverage(self, document: Document, findings: Sequence[F]) -> Score:
         """In a task with `poses`: the candidates that some findings are about, against the gold."""

@@ -5,17 +5,15 @@ import os
 import secrets
 import shutil
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
-from unittest.mock import patch
 
 import psutil
 import ray
 import ray.data
-from ray._private import auto_init_hook, node, ray_constants, utils
 
-from ray_jobs import signals
+from ray_jobs import private_names, signals
 from ray_jobs.errors import RunFailed, StorageFailed
 from ray_jobs.workers import this_machine
 
@@ -47,11 +45,7 @@ def connect() -> Iterator[None]:
     with ExitStack() as stack:
         if not ray.is_initialized():
             stack.enter_context(signals.interruptible())
-            # Ray's own handlers of SIGTERM print a native stack trace, and end Ray under the run.
-            stack.enter_context(patch.object(utils, "set_sigterm_handler"))
-            stack.enter_context(
-                patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True)
-            )
+            stack.enter_context(private_names.without_signal_handlers())
             stack.enter_context(_joined() if has_cluster() else _private())
         yield
 
@@ -74,12 +68,7 @@ def _private() -> Iterator[None]:
     me, machine = psutil.Process(), this_machine()
     older = set(me.children())
     services: set[psutil.Process] = set()
-    with (
-        patch.dict(os.environ, _PRIVATE_ENVIRONMENT),
-        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-        # The dashboard's process calls cloud metadata addresses, even when it is switched off.
-        patch.object(node.Node, "start_api_server"),
-    ):
+    with _environment(_PRIVATE_ENVIRONMENT), private_names.off_the_network():
         try:
             try:
                 _init(
@@ -105,6 +94,19 @@ def _check_room_for_ray() -> None:
         raise StorageFailed.disk_full(f"Ray's temporary files in {folder}") from None
 
 
+@contextmanager
+def _environment(settings: Mapping[str, str]) -> Iterator[None]:
+    """Set some variables for a block, and then put the whole environment back as it was."""
+    before = dict(os.environ)
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
 def _stop(services: set[psutil.Process]) -> None:
     """Ray's own shutdown leaves its workers and agents to notice in their own time."""
     processes = list(services)
@@ -122,15 +124,14 @@ def _stop(services: set[psutil.Process]) -> None:
 
 def _init(**options: Any) -> None:
     """`ray.init`, with Ray's chatter kept off the terminal unless it is asked for."""
-    # A thread that called Ray after our shutdown would start another, with none of our safeguards.
-    auto_init_hook.enable_auto_connect = False
+    private_names.forbid_automatic_start()
     if os.environ.get("ECRE_VERBOSE"):
         ray.init(**options)
         return
     # The core reports a harmless error for every actor pool, and then reports being told not to.
     terminal = os.dup(2)
-    with open(os.devnull, "w") as nowhere, patch.dict(os.environ):
-        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
+    level = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
+    with open(os.devnull, "w") as nowhere, _environment({"RAY_BACKEND_LOG_LEVEL": level}):
         try:
             os.dup2(nowhere.fileno(), 2)
             ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)

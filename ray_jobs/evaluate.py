@@ -7,12 +7,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ecre_models.errors import Excluded
-from ecre_models.evaluation import figures
+from ecre_models.evaluation.metrics import Average, Metric, Score
 from ecre_models.links import Link
-from ecre_models.metrics import Average, Figure, Score
 from ecre_models.records import Document
 from ecre_models.results import Result
-from ecre_models.task import Finding
+from ecre_models.task import AnyTask, Finding
 from ray_jobs.compute import LocalSettings
 from ray_jobs.config import check_choices
 from ray_jobs.inputs.labelled import Labelled, LabelledRow
@@ -38,13 +37,13 @@ class Evaluation:
     model: str
     documents: int
     skipped: int
-    figures: list[Figure]
+    figures: list[Metric]
     measures: dict[str, Average]
     coverage: Score | None
     judged: list[Judged]
 
     @property
-    def shown(self) -> list[Figure]:
+    def shown(self) -> list[Metric]:
         return self.figures[:1] + [figure for figure in self.figures[1:] if figure.model != Score()]
 
     def as_json(self) -> dict[str, Any]:
@@ -103,14 +102,13 @@ def evaluate(
     hardware = settings.compute.claim()
     extractor = Extractor.load(checkpoint, hardware)
     log.info("Scoring %d documents on %s", len(passages), hardware)
-    threshold = task.threshold_for(candidates) if candidates else None
+    threshold = task.thresholds.for_evaluation(candidates) if candidates else None
     step = 2048 if hardware.device.type == "cuda" else 64
 
     def find(documents: Sequence[Document]) -> list[list[Finding]]:
         return [result.findings for result in extractor.extract(documents, threshold)]
 
-    kinds = [candidates or (None if isinstance(p, Excluded) else task.kind_of(p)) for p in passages]
-    own = [task.threshold_for(kind) for kind in kinds]
+    own = [_threshold(task, passage) if threshold is None else threshold for passage in passages]
     # At a threshold of 0 every candidate has a finding, which shows what they cover.
     lowest = 0 if candidates else min(_LOWEST_SHOWN, *own) if with_near_misses else None
     results: list[Result] = []
@@ -126,7 +124,7 @@ def evaluate(
         model=checkpoint.hash,
         documents=len(results),
         skipped=sum(result.status != "ok" for result in results),
-        figures=figures(task, labelled.documents, findings),
+        figures=task.score_all(labelled.documents, findings),
         measures={m: task.measures[m](labelled.documents, findings, find) for m in measures},
         coverage=sum(covered, Score()) if candidates else None,
         judged=[
@@ -135,6 +133,12 @@ def evaluate(
             if isinstance(gold, list)
         ],
     )
+
+
+def _threshold(task: AnyTask, passage: object) -> float:
+    if isinstance(passage, Excluded):
+        return task.manifest.threshold
+    return task.thresholds.for_extraction(passage)
 
 
 def _columns(score: Score | Average) -> str:

@@ -9,11 +9,11 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, NamedTuple
 
 import ray
-from ray._private.utils import get_num_cpus
 from ray.exceptions import GetTimeoutError
 from ray.util.placement_group import placement_group, remove_placement_group
 
 from ecre_models.errors import InputError
+from ray_jobs import private_names
 from ray_jobs.compute import Compute
 from ray_jobs.errors import RunFailed
 
@@ -69,7 +69,7 @@ class Workers:
 
 def this_machine() -> Machine:
     """Return this machine's CPUs, and the GPUs that the installed torch sees."""
-    cpus = max(1, int(get_num_cpus()))
+    cpus = max(1, private_names.usable_cpus())
     if version("torch").endswith("+cpu"):  # Importing it takes seconds.
         return Machine(cpus, 0)
     import torch

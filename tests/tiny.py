@@ -138,9 +138,9 @@ def spread_each_turn(network, inputs):
         network.classifier.bias[row] = -4 * logits.median() / logits.std()
 
 
-def save(model, folder):
+def save(model, folder, manifest=None):
     folder.mkdir(exist_ok=True)
-    for name, content in model.files().items():
+    for name, content in model.files(manifest).items():
         (folder / name).write_bytes(content)
     return folder
 

@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from ecre_models.evaluation import figures
 from ecre_models.extractor import Extractor
 from ecre_models.nn.hardware import Hardware
 from ecre_models.records import Document
@@ -111,5 +110,5 @@ def train_until_it_learns(model: Extractor, most_steps: int = 600) -> tuple[floa
             stepper.step([task.training_document(row) for row in rows])
         model.network.eval()
         findings = [result.findings for result in model.extract(held_out)]
-        f1 = figures(task, held_out, findings)[0].model.f1
+        f1 = task.score_all(held_out, findings)[0].model.f1
     return f1, stepper.taken

@@ -7,7 +7,7 @@ from dataclasses import replace
 from statistics import median
 
 from benchmarks.speed.ways import Sample
-from ecre_models.metrics import Score
+from ecre_models.evaluation.metrics import Score
 
 _RATIOS = [
     # The task, the way, those of which the fastest is its yardstick, and the CPU and GPU targets.

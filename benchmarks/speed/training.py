@@ -31,7 +31,7 @@ class Training(Way):
         started, tokens_before = time.perf_counter(), self._stepper.tokens
         for step in self._steps:
             self._stepper.step(step)
-        self._stepper.pace()  # It waits for a GPU.
+        self._stepper.recent_metrics()  # It waits for a GPU.
         seconds = time.perf_counter() - started
         tokens = self._stepper.tokens - tokens_before
         return Sample(seconds, len(self._examples), tokens, peak_mib=peak_mib())

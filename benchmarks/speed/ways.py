@@ -147,6 +147,6 @@ class Authors(InProcess):
             found = [
                 finding for result in extractor.extract(alone, 0) for finding in result.findings
             ]
-            threshold = extractor.task.threshold_for("given")
+            threshold = extractor.task.thresholds.for_extraction(extractor.task.read(document))
             findings.append([finding for finding in found if finding.score > threshold])
         return findings

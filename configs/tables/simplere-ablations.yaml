@@ -1,6 +1,7 @@
 title: SimpleRE's sequence and gate on DialogRE v1 (Xue et al. 2020)
 figures: [relations]
 every_row:
+  candidates: given
   dataset: dialogre-v1
   seeds: [0, 1, 2, 3, 4]
 rows:

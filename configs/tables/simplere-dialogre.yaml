@@ -1,6 +1,7 @@
 title: SimpleRE on DialogRE (Xue et al. 2020)
 figures: [relations, f1c]
 every_row:
+  candidates: given
   seeds: [0, 1, 2, 3, 4]
 rows:
   v1:

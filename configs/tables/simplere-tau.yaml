@@ -1,6 +1,7 @@
 title: The gate's τ on DialogRE v1's validation rows (Xue et al. 2020)
 figures: [relations]
 every_row:
+  candidates: given
   dataset: dialogre-v1
   part: valid
 rows:

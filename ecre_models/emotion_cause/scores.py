@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 
 from ecre_models.emotion_cause.labels import Pairs
-from ecre_models.metrics import Figure, Score
+from ecre_models.evaluation.metrics import Metric, Score
 from ecre_models.records import MAX_CHARACTERS
 
 _RULE = "each found emotion's own clause and the one before"
@@ -17,20 +17,20 @@ _DISTANCES = {
 }
 
 
-def score_pairs(found: Pairs, gold: Pairs, clause_count: int) -> list[Figure]:
+def score_pairs(found: Pairs, gold: Pairs, clause_count: int) -> list[Metric]:
     """Pair, emotion and cause figures. The last two count the clauses of the pairs."""
     emotions, causes = _sides(found)
     gold_emotions, gold_causes = _sides(gold)
     by_position = _by_position(found)
     return [
-        Figure("pairs", Score.of(found, gold), _RULE, Score.of(by_position, gold)),
-        Figure(
+        Metric("pairs", Score.of(found, gold), _RULE, Score.of(by_position, gold)),
+        Metric(
             "emotions",
             Score.of(emotions, gold_emotions),
             "every clause",
             Score.of(set(range(clause_count)), gold_emotions),
         ),
-        Figure(
+        Metric(
             "causes",
             Score.of(causes, gold_causes),
             _RULE,
@@ -39,7 +39,7 @@ def score_pairs(found: Pairs, gold: Pairs, clause_count: int) -> list[Figure]:
     ]
 
 
-def score_by_kind(found: Pairs, gold: Pairs) -> list[Figure]:
+def score_by_kind(found: Pairs, gold: Pairs) -> list[Metric]:
     """The pair figure, taken apart by where the cause stands, and by the document's pairs."""
     by_position, figures = _by_position(found), []
     for name, band in _DISTANCES.items():
@@ -47,23 +47,23 @@ def score_by_kind(found: Pairs, gold: Pairs) -> list[Figure]:
             {(emotion, cause) for emotion, cause in pairs if cause - emotion in band}
             for pairs in (found, by_position, gold)
         )
-        figures.append(Figure(name, Score.of(model, right), _RULE, Score.of(rule, right)))
+        figures.append(Metric(name, Score.of(model, right), _RULE, Score.of(rule, right)))
     both, neither = (Score.of(found, gold), Score.of(by_position, gold)), (Score(), Score())
     for count, name in enumerate(["rows with no pair", "rows with 1 pair", "rows with 2+ pairs"]):
         score, baseline = both if min(len(gold), 2) == count else neither
-        figures.append(Figure(name, score, _RULE, baseline))
+        figures.append(Metric(name, score, _RULE, baseline))
     return figures
 
 
 def score_categories(
     found: Mapping[int, str | None], gold: Mapping[int, Set[str]], commonest: str
-) -> Figure:
+) -> Metric:
     """The share of right categories, among the rightly found emotions that have one."""
     judged = found.keys() & gold.keys()
     right = sum(found[emotion] in gold[emotion] for emotion in judged)
     guessed = sum(commonest in gold[emotion] for emotion in judged)
     model, baseline = (Score(count, len(judged), len(judged)) for count in (right, guessed))
-    return Figure("categories", model, f"{commonest} for every emotion", baseline)
+    return Metric("categories", model, f"{commonest} for every emotion", baseline)
 
 
 def _by_position(found: Pairs) -> Pairs:

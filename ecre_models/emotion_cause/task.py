@@ -26,9 +26,10 @@ from ecre_models.emotion_cause.scores import score_by_kind, score_categories, sc
 from ecre_models.emotion_cause.settings import RECIPES, Method
 from ecre_models.emotion_cause.wording import CLAUSE, Queries
 from ecre_models.errors import InputError, Skipped
+from ecre_models.evaluation.metrics import Metric, Score
+from ecre_models.evaluation.thresholds import Thresholds
 from ecre_models.links import Arrow, End, Exchange, Link
 from ecre_models.manifest import Manifest
-from ecre_models.metrics import Figure, Score
 from ecre_models.nn.inputs import Infer
 from ecre_models.records import Document
 from ecre_models.task import Example, Task, TrainingDocument
@@ -65,14 +66,14 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
     method_type = Method
     finding_type = EmotionCausePair
     recipes = RECIPES
-    leeway = 1
 
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         super().__init__(manifest, tokenizer)
         architecture = ReadOnce if self.method.read_once else PerQuery
         self.architecture: Architecture = architecture(self.method, manifest, tokenizer)
         fixed = self.method.threshold
-        self.thresholds = [p / 100 for p in range(10, 91)] if fixed is None else [fixed]
+        grid = [percent / 100 for percent in range(10, 91)] if fixed is None else [fixed]
+        self.thresholds = Thresholds(manifest, grid, standard_errors=1)
         self._unread = dict.fromkeys(map(ord, self.method.unread_marks or ""), " ")
 
     @classmethod
@@ -178,7 +179,7 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
             exchanges.append(Exchange(query, list(answers)))
         return exchanges
 
-    def score(self, document: Document, findings: Sequence[EmotionCausePair]) -> list[Figure]:
+    def score(self, document: Document, findings: Sequence[EmotionCausePair]) -> list[Metric]:
         clauses = clauses_of(document, self.method.splitter)
         found = {(finding.emotion_index, finding.cause_index) for finding in findings}
         gold = gold_pairs(document, clauses)
@@ -199,7 +200,7 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
     ) -> list[Pair]:
         """Run the variant's turns, and return the pairs of pieces that score over the threshold."""
         # A chosen δ can be under 0.5, and then decides alone.
-        yes = max(threshold, self.thresholds[0]) if self.method.threshold is None else YES
+        yes = max(threshold, self.thresholds.lowest) if self.method.threshold is None else YES
         cascade = Cascade(interview.ask, threshold, yes)
         known = [passage.known_emotions for passage in passages]
         match self.method.variant:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean, harmonic_mean
 
 from ecre_models.errors import InputError
-from ecre_models.metrics import Average, Score
+from ecre_models.evaluation.metrics import Average, Score
 from ecre_models.records import Document, EntityPair, Turn
 from ecre_models.relations.candidates import POSES
 from ecre_models.relations.decoding import Relation

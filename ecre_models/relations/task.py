@@ -10,9 +10,10 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from ecre_models.errors import InputError
+from ecre_models.evaluation.metrics import Metric, Score
+from ecre_models.evaluation.thresholds import Thresholds
 from ecre_models.links import Arrow, End, Exchange, Link
 from ecre_models.manifest import Manifest
-from ecre_models.metrics import Figure, Score
 from ecre_models.nn.inputs import Infer
 from ecre_models.records import Document
 from ecre_models.relations.arrows import relations_from
@@ -53,15 +54,13 @@ class Relations(Task[Method, Any, Relation]):
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         super().__init__(manifest, tokenizer)
         finds = self.method.find_arguments
-        percents = range(1 if self.method.has_screen else 5, 96) if finds else range(51)
-        self.thresholds = [percent / 100 for percent in percents]
-        self.leeway = 1 if self.method.has_screen else 0
         self.reader: Reader[Any] = (SceneReader if finds else SequenceReader)(
             self.method, manifest, tokenizer
         )
         self._labels = manifest.labels
         if self.method.sentences:
             self.reader, self._labels = SentenceReader(self.reader), manifest.labels[:-1]
+        self.thresholds = self._thresholds()
 
     @classmethod
     def fit(
@@ -103,9 +102,6 @@ class Relations(Task[Method, Any, Relation]):
     def poses(cls, method: Method) -> Mapping[str, Callable[[Document], Document]]:
         return POSES
 
-    def kind_of(self, passage: Any) -> str | None:
-        return "given" if self.reader.is_listed(passage) else None
-
     def passage(self, document: Document) -> Any:
         return self.reader.passage(document)
 
@@ -122,11 +118,6 @@ class Relations(Task[Method, Any, Relation]):
     def examples(self, document: Document) -> list[Example]:
         return self.reader.examples(document)
 
-    def for_validation(self, document: Document) -> Document:
-        if self.method.find_arguments:
-            return document.model_copy(update={"entity_pairs": None})
-        return document
-
     def find(self, passages: Sequence[Any], infer: Infer, threshold: float) -> list[list[Relation]]:
         seen: dict[tuple[int, Any], list[Verdict]] = defaultdict(list)
         for verdict in self.reader.verdicts(passages, infer, threshold):
@@ -141,7 +132,7 @@ class Relations(Task[Method, Any, Relation]):
 
     def explain(self, passage: Any, infer: Infer) -> list[Exchange]:
         """Each pair that was judged, with its likeliest labels."""
-        lowest = self.thresholds[0]
+        lowest = self.thresholds.lowest
         return [
             Exchange(
                 f"{verdict.subject.name} → {verdict.object.name}",
@@ -154,12 +145,12 @@ class Relations(Task[Method, Any, Relation]):
             for verdict in self.reader.verdicts([passage], infer, lowest)
         ]
 
-    def score(self, document: Document, findings: Sequence[Relation]) -> list[Figure]:
+    def score(self, document: Document, findings: Sequence[Relation]) -> list[Metric]:
         gold, commonest = gold_triples(document), self.manifest.labels[0]
         found = {(finding.subject, finding.object, finding.relation) for finding in findings}
         guessed = {(*pair, commonest) for pair in named_pairs(document)}
         rule = f"{commonest} for every pair"
-        return [Figure("relations", Score.of(found, gold), rule, Score.of(guessed, gold))]
+        return [Metric("relations", Score.of(found, gold), rule, Score.of(guessed, gold))]
 
     def coverage(self, document: Document, findings: Sequence[Relation]) -> Score:
         related = {(subject, other) for subject, other, _ in gold_triples(document)}
@@ -167,3 +158,22 @@ class Relations(Task[Method, Any, Relation]):
         if self.method.one_way:
             judged |= {(other, subject) for subject, other in judged}
         return Score.of(judged, related)
+
+    def _thresholds(self) -> Thresholds:
+        if not self.method.find_arguments:
+            return Thresholds(self.manifest, [percent / 100 for percent in range(51)])
+        lowest = 1 if self.method.has_screen else 5
+        return Thresholds(
+            self.manifest,
+            grid=[percent / 100 for percent in range(lowest, 96)],
+            standard_errors=1 if self.method.has_screen else 0,
+            as_extracted=_without_listed_pairs,
+            mode_of=self._candidate_mode,
+        )
+
+    def _candidate_mode(self, passage: Any) -> str | None:
+        return "given" if self.reader.is_listed(passage) else None
+
+
+def _without_listed_pairs(document: Document) -> Document:
+    return document.model_copy(update={"entity_pairs": None})

@@ -15,7 +15,7 @@ from transformers import get_linear_schedule_with_warmup
 
 from ecre_models.extractor import Extractor
 from ecre_models.nn.batches import to_device
-from ecre_models.nn.inputs import count_tokens, group_by_sequence, pack
+from ecre_models.nn.inputs import count_tokens, pack
 from ecre_models.nn.network import Network
 from ecre_models.settings import TrainingSettings
 from ecre_models.task import Example, TrainingDocument
@@ -52,18 +52,15 @@ class Stepper:
     def step(self, documents: Sequence[TrainingDocument]) -> None:
         """Take one step. Every worker gets all the documents, and works on its share of them."""
         started = time.perf_counter()
-        # Both are seeded by the step, so that a resumed run draws what an unbroken one would have.
-        # The negatives are the same on every worker.
+        # Seeding by the step makes a resumed run draw what an unbroken one would have.
         torch.manual_seed(hash((self._seed, self._rank, self.taken)))
-        rng = random.Random(hash((self._seed, self.taken)))
-        examples = [example for document in documents for example in document.draw(rng)]
-        inputs = [example.input for example in examples]
-        groups = group_by_sequence(inputs)[self._rank :: self._world]
-        if mine := [examples[index] for group in groups for index in group]:
+        mine = range(self._rank, len(documents), self._world)
+        examples = [example for index in mine for example in self._draw(documents, index)]
+        if examples:
             # DDP averages over the workers, so the gradient is the same for any number of them.
-            self._accumulate(mine, weight=self._world / len(documents))
+            self._accumulate(examples, weight=self._world / len(documents))
         else:  # A worker with no share must still take part in the exchange of gradients.
-            self._accumulate(examples[:1], weight=0.0)
+            self._accumulate(documents[0].examples[:1], weight=0.0)
         self._scaler.unscale_(self._optimizer)
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
         self._scaler.step(self._optimizer)
@@ -72,10 +69,14 @@ class Stepper:
         self._optimizer.zero_grad()
         self.taken += 1
         self._recent_steps += 1
-        self._recent_tokens += (tokens := count_tokens(inputs))
+        self._recent_tokens += (tokens := count_tokens(one.input for one in examples))
         self.tokens += tokens
         self._recent_seconds += (seconds := time.perf_counter() - started)
         self.seconds += seconds
+
+    def _draw(self, documents: Sequence[TrainingDocument], index: int) -> list[Example]:
+        """Return a document's examples. Its negatives do not depend on the worker that gets it."""
+        return documents[index].draw(random.Random(hash((self._seed, self.taken, index))))
 
     def _accumulate(self, examples: Sequence[Example], weight: float) -> None:
         """Add the examples' gradients, in batches. Workers exchange them after the last batch."""
@@ -93,12 +94,17 @@ class Stepper:
                 self._scaler.scale(loss).backward()
             self._loss += loss.detach()
 
-    def pace(self) -> tuple[float, float]:
-        """Since the last call: this worker's loss for a document, and all their tokens a second."""
-        pace = self._loss.item() / self._recent_steps, self._recent_tokens / self._recent_seconds
+    def recent_metrics(self) -> dict[str, float]:
+        """Return this worker's loss for a document, and its speed, since the last call."""
+        if not self._recent_steps:
+            return {}
+        metrics = {
+            "loss": self._loss.item() / self._recent_steps,
+            "tokens_per_second": self._recent_tokens / self._recent_seconds,
+        }
         self._loss.zero_()
         self._recent_steps, self._recent_tokens, self._recent_seconds = 0, 0, 0.0
-        return pace
+        return metrics
 
     def state(self) -> bytes:
         """Refuses weights that have overflowed, so that no run is ever resumed from them."""

@@ -25,7 +25,10 @@ _SAMPLE = Location.parse(Path(__file__).with_name("sample"))
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _TERMS = {"terms": "ecre's sample: model-written and model-labelled, under Apache-2.0."}
 _SETTINGS = {
-    "emotion-cause": {"encoder": {"name": _ENCODER}, "training": {"epochs": 5, "batch_size": 8}},
+    "emotion-cause": {
+        "encoder": {"name": _ENCODER},
+        "training": {"epochs": 6, "batch_size": 8, "frozen_layers": 3},
+    },
     # Which relation holds is learned at once, and its direction only after some seven epochs.
     "relations": {
         "encoder": {"name": _ENCODER, "dropout": 0},

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ecre_models.evaluation.metrics import Score
 from ecre_models.links import Link
-from ecre_models.metrics import Score
 from ecre_models.pages.cards import Card, card_of
 from ray_jobs.evaluate import Evaluation, Judged
 from ray_jobs.report.page import write_page

@@ -2,13 +2,11 @@
 
 import hashlib
 import logging
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 
-from ecre_models.card import TERMS, terms_in
 from ecre_models.checkpoint import CARD, MANIFEST, MODEL_FILES, Checkpoint
 from ecre_models.errors import InputError, Skipped
 from ecre_models.settings import Settings
@@ -20,14 +18,14 @@ from ray_jobs.inputs.labelled import Labelled
 from ray_jobs.sharing import check_shared
 from ray_jobs.storage import Location, is_hidden, open_model
 from ray_jobs.training import trainer
-from ray_jobs.training.boards import publish_logs
 from ray_jobs.training.holdout import hold_out
-from ray_jobs.training.loop import Assignment
+from ray_jobs.training.loop import LoopConfig
 from ray_jobs.training.settings import TrainSettings, train_settings
 from ray_jobs.training.start import starting_model
 from ray_jobs.training.teaching import Teacher
-from ray_jobs.training.validation import trials
-from ray_jobs.training.workspace import Progress, Workspace
+from ray_jobs.training.tensorboard import publish_logs
+from ray_jobs.training.validation import validation_rows
+from ray_jobs.training.workspace import Identity, Workspace
 
 log = logging.getLogger(__name__)
 _FILES = (CARD, *MODEL_FILES, MANIFEST)
@@ -96,31 +94,30 @@ def train(
         )
     identity = _identity(training, validation, origin, teacher, settings)
     if is_resumed := stored.step and not options.restart:
-        _check_same(workspace, stored.identity, identity)
+        _check_same(workspace, identity)
 
     start = starting_model(task, training, origin, settings, is_teacher=is_taught)
     prepared = training.prepare(start.task.training_document)
     examples = [one for one in prepared if not isinstance(one, Skipped)]
-    held_out = trials(start.task, validation)
+    held_out = validation_rows(start.task, validation)
     layers = start.network.encoder.config.num_hidden_layers
     if (settings.training.frozen_layers or 0) > layers:
         raise InputError(f"`training.frozen_layers`: the encoder has only {layers} layers")
-    terms = [
-        settings.terms or training.terms() or "Not stated.",
-        *terms_in(init.card() if init else ""),
-    ]
+    terms = [settings.terms or training.terms() or "Not stated.", *(init.terms() if init else [])]
     facts = {
         "Encoder": f"{identity['starting model']}, {layers} layers",
         "Recipe": options.recipe,
         "Training settings": str(settings.training),
         "Training data": f"{train_data.name}, {len(examples)} rows",
-        TERMS: " The starting model's: ".join(terms),
         "Validation data": f"{valid_data.name if valid_data else 'held out'}, "
         f"{len(validation.documents)} rows",
     }
     if teacher:
         facts["Teacher"] = f"ecre model {teacher.hash}, {len(teacher.passages)} unlabelled rows"
 
+    config_for = partial(
+        LoopConfig, workspace, settings.training, settings.checkpoint_seconds, facts=facts
+    )
     with cluster.connect():
         team = trainer.gather(settings.compute, settings.training.batch_size)
         check_shared([], workspace.folder)
@@ -128,16 +125,15 @@ def train(
         with lease.held(workspace.lease):
             try:
                 if not is_resumed:
-                    workspace.begin(Progress(identity=identity), start.files())
+                    manifest = start.task.manifest.model_copy(update={"terms": terms})
+                    workspace.begin(identity, start.files(manifest))
                 del start
-                if teacher and not workspace.progress().is_finished:
-                    examples = teacher.teach(examples, team, workspace.folder)
-                assignment = Assignment(
-                    workspace, settings.training, settings.checkpoint_seconds, len(examples), facts
-                )
-                trainer.fit(assignment, settings.compute, examples, held_out)
+                if not workspace.progress().is_finished:
+                    if teacher:
+                        examples = teacher.teach(examples, team, workspace.folder)
+                    trainer.fit(config_for(len(examples)), team, examples, held_out)
                 done = workspace.progress()
-                _check_same(workspace, done.identity, identity)
+                _check_same(workspace, identity)
                 _check_destination(model, options.overwrite, was_publishing=stored.is_finished)
                 _publish(workspace.best(done), workspace.folder / "final", model)
                 publish_logs(workspace.folder, model)
@@ -145,8 +141,11 @@ def train(
                 _keep_only_a_checkpoint(workspace)
                 raise
     workspace.delete()
-    pace = done.seconds / done.step * math.ceil(len(examples) / settings.training.batch_size)
-    return Trained(model, open_model(model).hash, done.best_f1, done.best_epoch, pace)
+    config = config_for(len(examples))
+    if done.step < config.steps:
+        log.info("Stopping early, after %d epochs with no gain", settings.training.patience)
+    epoch_seconds = done.seconds / done.step * config.epoch_steps
+    return Trained(model, open_model(model).hash, done.best_f1, done.best_epoch, epoch_seconds)
 
 
 def _check_destination(model: Location, overwrite: bool, was_publishing: bool) -> None:
@@ -165,7 +164,7 @@ def _identity(
     origin: str | Checkpoint,
     teacher: Teacher | None,
     settings: TrainSettings,
-) -> dict[str, str]:
+) -> Identity:
     """All that the result depends on. The workers are not among it."""
     sections: list[Settings] = [settings.encoder, settings.training, settings.method]
     return {
@@ -182,7 +181,8 @@ def _digest(texts: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(texts).encode()).hexdigest()
 
 
-def _check_same(workspace: Workspace, stored: dict[str, str], identity: dict[str, str]) -> None:
+def _check_same(workspace: Workspace, identity: Identity) -> None:
+    stored = workspace.identity()
     if changed := [name for name in identity if identity[name] != stored.get(name, "")]:
         raise InputError(
             f"{workspace.folder} holds an interrupted run, which differs in its {changed[0]}; "

@@ -3,24 +3,25 @@
 import math
 import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import pyarrow as pa
 import ray.train
-from ray.util.queue import Queue
-from torch import distributed
+from ray.train import CheckpointUploadMode
+from ray.train.collective import broadcast_from_rank_zero
 
 from ecre_models.card import model_card
 from ecre_models.checkpoint import CARD
+from ecre_models.evaluation.thresholds import Choice
 from ecre_models.extractor import Extractor
 from ecre_models.settings import TrainingSettings
 from ecre_models.training.stepper import Stepper
 from ray_jobs.storage import open_model
-from ray_jobs.training.reports import Report
-from ray_jobs.training.validation import Tuned, validate
-from ray_jobs.training.workspace import Progress, Workspace
+from ray_jobs.training.validation import validate
+from ray_jobs.training.workspace import Progress, Workspace, write_files
 from ray_jobs.workers import Workers
 
 _SECONDS_BETWEEN_REPORTS = 3
@@ -28,21 +29,34 @@ _VALIDATION_BATCH = 2048
 
 
 @dataclass(frozen=True)
-class Assignment:
+class LoopConfig:
+    """What the driver tells each training worker."""
+
     workspace: Workspace
     settings: TrainingSettings
     checkpoint_seconds: float
     rows: int
     facts: dict[str, str]
-    """For the model's card."""
+    """These go into the model's card."""
+
+    @property
+    def epoch_steps(self) -> int:
+        """The number of steps in one epoch."""
+        return math.ceil(self.rows / self.settings.batch_size)
+
+    @property
+    def steps(self) -> int:
+        """The number of steps in a run that does not stop early."""
+        return math.ceil(self.settings.epochs * self.epoch_steps)
 
 
-def train_worker(assignment: Assignment, workers: Workers, reports: Queue) -> None:
-    _Worker(assignment, workers, reports).run()
+def train_worker(config: LoopConfig, workers: Workers) -> None:
+    """Run the training loop in one of Ray Train's workers."""
+    _Worker(config, workers).run()
 
 
 def after_epoch(progress: Progress, f1: float, settings: TrainingSettings) -> Progress:
-    """While F1 is still zero, the latest epoch counts as the best."""
+    """Return the progress after an epoch. While F1 is zero, the latest epoch counts as the best."""
     if f1 > progress.best_f1 or not progress.best_f1:
         progress = progress.model_copy(update={"best_epoch": progress.epoch, "best_f1": f1})
     is_last = progress.epoch >= min(settings.epochs, progress.best_epoch + settings.patience)
@@ -50,84 +64,109 @@ def after_epoch(progress: Progress, f1: float, settings: TrainingSettings) -> Pr
 
 
 class _Worker:
-    def __init__(self, assignment: Assignment, workers: Workers, reports: Queue) -> None:
-        self._assignment, self._reports = assignment, reports
-        self._is_leader = distributed.get_rank() == 0
-        settings, workspace = assignment.settings, assignment.workspace
-        self._extractor = Extractor.load(open_model(workspace.start), workers.pin(), trainable=True)
-        self._epoch_steps = math.ceil(assignment.rows / settings.batch_size)
-        self._steps = math.ceil(settings.epochs * self._epoch_steps)
-        self._stepper = Stepper(self._extractor, settings, self._steps)
-        self._stored = workspace.progress()
-        if self._stored.step:
-            self._stepper.restore(workspace.state(self._stored).read())
-            self._stepper.seconds = self._stored.seconds
-            self._report(f"Resuming after step {self._stored.step} of {self._steps}")
-        self._spoken = self._saved = time.monotonic()
+    def __init__(self, config: LoopConfig, workers: Workers) -> None:
+        self._config, self._workspace = config, config.workspace
+        self._is_leader = ray.train.get_context().get_world_rank() == 0
+        start = open_model(self._workspace.start)
+        self._extractor = Extractor.load(start, workers.pin(), trainable=True)
+        self._stepper = Stepper(self._extractor, config.settings, config.steps)
+        self._progress = Progress()
+        if checkpoint := ray.train.get_checkpoint():
+            self._progress = self._workspace.progress_in(checkpoint)
+            self._stepper.restore(self._workspace.state_in(checkpoint))
+            self._stepper.seconds = self._progress.seconds
+            self._report({"resumed": True})
+        self._saved_at, self._next_report = time.monotonic(), self._stepper.taken + 1
 
     def run(self) -> None:
-        settings = self._assignment.settings
-        while not self._stored.is_finished:
-            epoch = self._stored.epoch
-            self._train(epoch)
-            tuned = validate(self._extractor, _batches("valid", _VALIDATION_BATCH))
-            threshold, score = tuned[None]
-            progress = after_epoch(self._stored, score.f1, settings)
-            is_best = self._is_leader and progress.best_epoch == epoch
-            self._save(progress, self._model(epoch, tuned) if is_best else None)
-            line = f"epoch {epoch}: validation F1 {score.f1:.2f}, at threshold {threshold:g}"
-            self._report(f"{line}; found {score.correct} of {score.gold} labels", f1=score.f1)
-            ray.train.report({"epoch": epoch, "f1": score.f1})
-        if self._stepper.taken < self._steps:
-            self._report(f"Stopping early, after {settings.patience} epochs with no gain")
+        while not self._progress.is_finished:
+            self._train_epoch()
+            self._validate()
 
-    def _train(self, epoch: int) -> None:
-        settings, stepper = self._assignment.settings, self._stepper
+    def _train_epoch(self) -> None:
+        config, stepper, epoch = self._config, self._stepper, self._progress.epoch
         self._extractor.network.train()
-        batches = _batches(
-            "train", settings.batch_size, self._assignment.rows, settings.seed + epoch
-        )
-        before = (epoch - 1) * self._epoch_steps
-        for batch in islice(batches, stepper.taken - before, self._steps - before):
+        first = (epoch - 1) * config.epoch_steps
+        last = min(first + config.epoch_steps, config.steps)
+        seed = config.settings.seed + epoch
+        batches = _batches("train", config.settings.batch_size, config.rows, seed)
+        for batch in islice(batches, stepper.taken - first, last - first):
             stepper.step(batch)
-            now = time.monotonic()
-            if now - self._saved > self._assignment.checkpoint_seconds:
-                self._save(self._stored)
-            is_due = now - self._spoken > _SECONDS_BETWEEN_REPORTS
-            if is_due or stepper.taken in (before + self._epoch_steps, self._steps):
-                self._spoken, (loss, rate), left = now, stepper.pace(), self._steps - stepper.taken
-                self._report(None, loss=loss, tokens_per_second=rate, steps_left=left)
+            if self._next_report <= stepper.taken < last:
+                self._report_steps()
 
-    def _save(self, progress: Progress, best: dict[str, bytes] | None = None) -> None:
-        done = {"step": self._stepper.taken, "seconds": self._stepper.seconds}
-        progress = progress.model_copy(update=done)
-        if self._is_leader:
-            self._assignment.workspace.advance(self._stored, progress, self._stepper.state(), best)
-        self._stored, self._saved = progress, time.monotonic()
+    def _report_steps(self) -> None:
+        """Report the loss, with a checkpoint if one is due.
 
-    def _model(self, epoch: int, tuned: Tuned) -> dict[str, bytes]:
-        extractor, task, (threshold, score) = self._extractor, self._extractor.task, tuned[None]
-        others = {kind: own for kind, (own, _) in tuned.items() if kind}
-        chosen = {"threshold": threshold, "thresholds": others}
-        task.manifest = task.manifest.model_copy(update=chosen)
+        All workers have to report together, so the leader's clock decides for them.
+        """
+        stepper, every = self._stepper, self._config.checkpoint_seconds
+        is_due = time.monotonic() - self._saved_at > every
+        steps = min(_SECONDS_BETWEEN_REPORTS, every) * stepper.taken / stepper.seconds
+        is_due, steps = broadcast_from_rank_zero((is_due, steps))
+        self._next_report = stepper.taken + max(1, int(steps))
+        self._report({}, self._progress if is_due else None)
+
+    def _validate(self) -> None:
+        before = self._progress
+        choices = validate(self._extractor, _batches("valid", _VALIDATION_BATCH))
+        threshold, score = choices[None]
+        after = after_epoch(before, score.f1, self._config.settings)
+        writes_model = self._is_leader and after.best_epoch == before.epoch
+        if writes_model:
+            write_files(self._workspace.best(after), self._model_files(before.epoch, choices))
+        metrics = {"epoch": before.epoch, "f1": score.f1, "threshold": threshold}
+        self._report(metrics | {"correct": score.correct, "gold": score.gold}, after)
+        if writes_model:
+            self._workspace.best(before).delete_folder()
+
+    def _report(self, metrics: dict[str, Any], progress: Progress | None = None) -> None:
+        """Report to Ray Train. With a `progress`, return only once its checkpoint is on record."""
+        stepper, checkpoint = self._stepper, None
+        if progress is not None:
+            done = {"step": stepper.taken, "seconds": stepper.seconds}
+            self._progress = progress.model_copy(update=done)
+            if self._is_leader:
+                checkpoint = self._workspace.write_checkpoint(self._progress, stepper.state())
+            self._saved_at = time.monotonic()
+        ray.train.report(
+            {"step": stepper.taken, **stepper.recent_metrics(), **metrics},
+            checkpoint,
+            checkpoint_upload_mode=CheckpointUploadMode.NO_UPLOAD,
+        )
+        if checkpoint:
+            ray.train.get_all_reported_checkpoints()
+
+    def _model_files(self, epoch: int, choices: dict[str | None, Choice]) -> dict[str, bytes]:
+        extractor, score = self._extractor, choices[None].score
+        manifest = extractor.task.thresholds.manifest_with(choices)
         result = f"precision {score.precision:.2f}, recall {score.recall:.2f}, F1 {score.f1:.2f}"
         facts = {"Hardware": str(extractor.hardware), f"Validation, epoch {epoch}": result}
-        card = model_card(task.manifest, self._assignment.facts | facts)
-        return {CARD: card.encode(), **extractor.files()}
+        card = model_card(manifest, self._config.facts | facts)
+        return {CARD: card.encode(), **extractor.files(manifest)}
 
-    def _report(self, line: str | None, **gauges: float) -> None:
-        if self._is_leader:
-            self._reports.put(Report(self._stepper.taken, line, gauges))
+
+class _PickledRows(Sequence[Any]):
+    """A batch's rows, of which a worker unpickles only those that it asks for."""
+
+    def __init__(self, column: pa.ChunkedArray) -> None:
+        self._column = column
+
+    def __len__(self) -> int:
+        return len(self._column)
+
+    def __getitem__(self, index: Any) -> Any:
+        return pickle.loads(self._column[index].as_buffer())
 
 
 def _batches(
-    name: str, size: int, shuffle: int | None = None, seed: int = 0
-) -> Iterator[list[Any]]:
-    """The same batches on every worker. `shuffle` is the size of the shuffling buffer."""
+    name: str, size: int, shuffle_buffer: int | None = None, seed: int = 0
+) -> Iterator[Sequence[Any]]:
+    """Yield the same batches on every worker."""
     for batch in ray.train.get_dataset_shard(name).iter_batches(
         batch_size=size,
         batch_format="pyarrow",
-        local_shuffle_buffer_size=shuffle,
+        local_shuffle_buffer_size=shuffle_buffer,
         local_shuffle_seed=seed,
     ):
-        yield [pickle.loads(item) for item in batch["item"].to_pylist()]
+        yield _PickledRows(batch["item"])

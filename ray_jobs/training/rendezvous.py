@@ -17,7 +17,11 @@ _store: TCPStore | None = None
 
 
 class Rendezvous(ray.train.torch.TorchConfig):
-    """torch's usual one listens on every interface, even when Ray keeps to loopback."""
+    """A backend for Ray Train whose rendezvous listens only on the node's own address.
+
+    Ray's `TorchConfig` listens on every interface, even when Ray keeps to loopback, and so fails
+    the check of sockets in tests/jobs/runtime/test_private_ray.py.
+    """
 
     @property
     def backend_cls(self) -> type[Backend]:

@@ -1,47 +1,43 @@
-"""Run the training loop under Ray Train, fed by Ray Data, and again whenever a worker is lost."""
+"""Run the training loop under Ray Train, which restarts it from a checkpoint after a failure."""
 
 import logging
+import math
 import pickle
-import time
-import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import ray.data
-from pyarrow.fs import FSSpecHandler, PyFileSystem
-from ray.train import DataConfig, FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
-from ray.train.torch import TorchTrainer
-from ray.train.v2._internal.exceptions import (
-    InsufficientClusterResourcesError,
-    WorkerGroupStartupTimeoutError,
+from ray.train import (
+    CheckpointConfig,
+    DataConfig,
+    FailureConfig,
+    RunConfig,
+    ScalingConfig,
+    TrainingFailedError,
+    UserCallback,
 )
-from ray.util.queue import Queue
+from ray.train.torch import TorchTrainer
 
 from ecre_models.errors import InputError
 from ecre_models.nn.hardware import is_out_of_memory
-from ray_jobs import workers
+from ray_jobs import cluster, private_names, workers
 from ray_jobs.compute import Compute
 from ray_jobs.errors import RunFailed, storage_failure
-from ray_jobs.training.loop import Assignment, train_worker
+from ray_jobs.training.loop import LoopConfig, train_worker
+from ray_jobs.training.monitoring import monitored
 from ray_jobs.training.rendezvous import Rendezvous
-from ray_jobs.training.reports import relayed
 
 log = logging.getLogger(__name__)
 _MOST_THREADS = 16
-_FRUITLESS_ATTEMPTS = 4
-"""In a row, with no new checkpoint."""
-
-_NO_ROOM = WorkerGroupStartupTimeoutError, InsufficientClusterResourcesError
-"""The cluster is busy, or has shrunk. That counts as waiting, and not as an attempt."""
-
-
-class _InterruptibleTrainer(TorchTrainer):
-    def _register_sigint_handler(self, controller: object) -> None:
-        """Ray's handler would stay for good, and turn Ctrl-C into exit code 0 or 1."""
+_MOST_FAILURES_IN_A_ROW = 4
+_STARTUP_SECONDS = 60
+"""Ray Train waits this long for its workers to get a place, and then tries again."""
 
 
 def gather(compute: Compute, batch_size: int) -> workers.Workers:
+    """Choose the training workers, and wait until the cluster has room for them."""
     team = workers.gather(compute, _MOST_THREADS)
     if compute.workers is None:
         team = replace(team, count=min(team.count, batch_size))
@@ -50,64 +46,75 @@ def gather(compute: Compute, batch_size: int) -> workers.Workers:
 
 
 def fit(
-    assignment: Assignment, compute: Compute, train: Sequence[object], valid: Sequence[object]
+    config: LoopConfig, team: workers.Workers, train: Sequence[object], valid: Sequence[object]
 ) -> None:
-    """Return once the workspace says that training is finished."""
-    workspace, datasets = assignment.workspace, {"train": _dataset(train), "valid": _dataset(valid)}
-    failures, ran = 0, time.monotonic()
-    with relayed(workspace) as reports:
-        while not (before := workspace.progress()).is_finished:
-            team = gather(compute, assignment.settings.batch_size)
-            log.info("Training from %s on %s", assignment.facts["Encoder"], team)
-            try:
-                _trainer(assignment, team, reports, datasets).fit()
-            except TrainingFailedError as error:
-                causes = getattr(error, "worker_failures", {}).values()
-                controller_failure = getattr(error, "controller_failure", None)
-                for cause in (*causes, controller_failure):
-                    if problem := storage_failure(getattr(cause, "_base_exc", cause)):
-                        raise problem from None
-                if not isinstance(controller_failure, _NO_ROOM):
-                    failures = failures + 1 if workspace.progress() == before else 1
-                    ran = time.monotonic()
-                has_waited = time.monotonic() - ran > compute.wait_seconds
-                if failures == _FRUITLESS_ATTEMPTS or has_waited or any(map(_would_recur, causes)):
-                    raise RunFailed(f"training failed:\n{error}") from None
-                log.warning("A worker was lost, or could not start; going on from the checkpoint")
+    """Train to the end, from the workspace's latest checkpoint if it has one."""
+    workspace, compute = config.workspace, team.compute
+    # Unless the user chose a number, a run on a cluster goes on with the workers that are left.
+    is_elastic = compute.workers is None and team.count > 1 and not cluster.is_private()
+    log.info("Training from %s on %s", config.facts["Encoder"], team)
+    with monitored(workspace, config.steps) as monitor:
+        trainer = TorchTrainer(
+            partial(train_worker, config, team),
+            datasets={"train": _dataset(train), "valid": _dataset(valid)},
+            # Each worker takes its share of every batch. Ray's own split would drop the rows that
+            # do not divide evenly, and would make the batches depend on the number of workers.
+            dataset_config=DataConfig(datasets_to_split=[]),
+            torch_config=Rendezvous(),
+            scaling_config=ScalingConfig(
+                num_workers=(1, team.count) if is_elastic else team.count,  # type: ignore[arg-type]
+                use_gpu=team.on_gpu,
+                resources_per_worker=team.resources,
+            ),
+            run_config=RunConfig(
+                name=workspace.run_name,
+                storage_path=workspace.folder.path,
+                storage_filesystem=workspace.filesystem,
+                checkpoint_config=CheckpointConfig(num_to_keep=1),
+                failure_config=FailureConfig(  # type: ignore[call-arg]
+                    max_failures=-1,
+                    controller_failure_limit=math.ceil(compute.wait_seconds / _STARTUP_SECONDS),
+                ),
+                callbacks=[monitor, StopHopelessRun()],  # type: ignore[list-item]
+            ),
+        )
+        private_names.leave_sigint_alone(trainer)
+        try:
+            trainer.fit()
+        except TrainingFailedError as error:
+            cause = getattr(error, "controller_failure", error)
+            if not isinstance(cause, RunFailed):
+                cause = storage_failure(cause) or RunFailed(f"training failed:\n{error}")
+            raise cause from None
 
 
-def _would_recur(error: BaseException) -> bool:
-    cause = getattr(error, "_base_exc", error)
-    return isinstance(cause, FloatingPointError | InputError) or is_out_of_memory(cause)
+class StopHopelessRun(UserCallback):
+    """Ends a run that no restart can help.
 
+    `FailureConfig` only counts a whole run's failures. It would end a long run on spot machines,
+    and would repeat an overflow or a full disk as often as it allows a lost worker.
+    """
 
-def _trainer(
-    assignment: Assignment,
-    team: workers.Workers,
-    reports: Queue,
-    datasets: Mapping[str, ray.data.Dataset],
-) -> TorchTrainer:
-    folder = assignment.workspace.folder
-    return _InterruptibleTrainer(
-        partial(train_worker, assignment, team, reports),
-        datasets=dict(datasets),
-        # Each worker takes its share of every batch. Ray's own split would drop the rows that
-        # do not divide evenly, and would make the batches depend on the number of workers.
-        dataset_config=DataConfig(datasets_to_split=[]),
-        torch_config=Rendezvous(),
-        scaling_config=ScalingConfig(
-            num_workers=team.count, use_gpu=team.on_gpu, resources_per_worker=team.resources
-        ),
-        run_config=RunConfig(
-            name=f"ecre-train-{assignment.workspace.label}-{uuid.uuid4().hex[:8]}",
-            storage_path=folder.path,
-            storage_filesystem=PyFileSystem(FSSpecHandler(folder.fs)),
-            failure_config=FailureConfig(controller_failure_limit=0),  # type: ignore[call-arg]
-        ),
-    )
+    def __init__(self) -> None:
+        self._failures = 0
+
+    def after_report(self, run_context: Any, metrics: Any, checkpoint: Any) -> None:
+        if checkpoint is not None:
+            self._failures = 0
+
+    def after_exception(self, run_context: Any, worker_exceptions: Mapping[int, Exception]) -> None:
+        self._failures += 1
+        for error in worker_exceptions.values():
+            cause = private_names.raised_in_worker(error)
+            if problem := storage_failure(cause):
+                raise problem
+            if isinstance(cause, FloatingPointError | InputError) or is_out_of_memory(cause):
+                raise RunFailed(f"training failed: {cause}")
+        if self._failures >= _MOST_FAILURES_IN_A_ROW:
+            raise RunFailed(f"training failed {self._failures} times in a row:\n{error}")
 
 
 def _dataset(items: Sequence[object]) -> ray.data.Dataset:
-    """Already tokenized, so that reading it needs none of the CPUs that the workers hold."""
+    """Return rows that are already tokenized, so that reading them needs no CPU of its own."""
     rows = [{"item": pickle.dumps(item)} for item in items]
     return ray.data.from_items(rows, override_num_blocks=1)

@@ -8,58 +8,67 @@ from typing import NamedTuple
 from torch import distributed
 
 from ecre_models.errors import Excluded, InputError
-from ecre_models.evaluation import best_threshold, sweep
+from ecre_models.evaluation.metrics import Score
+from ecre_models.evaluation.thresholds import Choice
 from ecre_models.extractor import Extractor
-from ecre_models.metrics import Score
 from ecre_models.records import Document
 from ecre_models.task import AnyTask
 from ray_jobs.inputs.labelled import Labelled
 
-Tuned = dict[str | None, tuple[float, Score]]
-"""The best threshold and its score, for each kind of row. The usual kind is None."""
 
+class ValidationRow(NamedTuple):
+    """A labelled document, as extraction would get it or in one candidate mode."""
 
-class Trial(NamedTuple):
-    kind: str | None
+    mode: str | None
     document: Document
-    passage: object
+    features: object
 
 
-def trials(task: AnyTask, rows: Labelled) -> list[Trial]:
-    """Every row, and once more each one whose kind has a threshold of its own."""
-    posed = rows.posed(task.for_validation)
-    found = [Trial(None, *both) for both in zip(posed.documents, posed.passages(task), strict=True)]
-    if not _have_gold(task, found):
-        raise InputError(f"{rows.location} has no positive label, so F1 cannot choose a checkpoint")
-    kinds: dict[str | None, list[Trial]] = defaultdict(list)
-    for document, usual in zip(rows.documents, posed.documents, strict=True):
-        with suppress(Excluded):
-            if document != usual and (kind := task.kind_of(passage := task.read(document))):
-                kinds[kind].append(Trial(kind, document, passage))
-    return found + [trial for own in kinds.values() if _have_gold(task, own) for trial in own]
+def validation_rows(task: AnyTask, data: Labelled) -> list[ValidationRow]:
+    """Return every row as extraction would get it, and again in its candidate mode, if any."""
+    plain = data.posed(task.thresholds.as_extracted)
+    rows = [
+        ValidationRow(None, document, features)
+        for document, features in zip(plain.documents, plain.passages(task), strict=True)
+    ]
+    if not _have_gold(task, rows):
+        raise InputError(f"{data.location} has no positive label, so F1 cannot choose a checkpoint")
+    by_mode: dict[str, list[ValidationRow]] = defaultdict(list)
+    for document, as_extracted in zip(data.documents, plain.documents, strict=True):
+        if document != as_extracted:
+            with suppress(Excluded):
+                features = task.read(document)
+                if mode := task.thresholds.mode_of(features):
+                    by_mode[mode].append(ValidationRow(mode, document, features))
+    return rows + [row for own in by_mode.values() if _have_gold(task, own) for row in own]
 
 
-def validate(extractor: Extractor, batches: Iterable[list[Trial]]) -> Tuned:
-    """Every worker gets all the batches, and each trial is counted once."""
+def validate(
+    extractor: Extractor, batches: Iterable[Sequence[ValidationRow]]
+) -> dict[str | None, Choice]:
+    """Choose each mode's threshold. Every worker gets all the batches, and scores its share."""
     task, rank, world = extractor.task, distributed.get_rank(), distributed.get_world_size()
     extractor.network.eval()
     documents, findings = defaultdict(list), defaultdict(list)
     for batch in batches:
-        mine = batch[rank::world]
-        results = extractor.run([trial.passage for trial in mine], threshold=task.thresholds[0])
-        for trial, result in zip(mine, results, strict=True):
-            documents[trial.kind].append(trial.document)
-            findings[trial.kind].append(result.findings)
+        mine = [batch[index] for index in range(rank, len(batch), world)]
+        results = extractor.run([row.features for row in mine], task.thresholds.lowest)
+        for row, result in zip(mine, results, strict=True):
+            documents[row.mode].append(row.document)
+            findings[row.mode].append(result.findings)
+    own = {
+        mode: task.thresholds.sweep(task.score, documents[mode], findings[mode])
+        for mode in documents
+    }
     shares: list[dict[str | None, list[Score]]] = [{} for _ in range(world)]
-    own = {kind: sweep(task, documents[kind], findings[kind]) for kind in documents}
     distributed.all_gather_object(shares, own)
-    tuned = {}
-    for kind in {kind for share in shares for kind in share}:
-        sweeps = (share[kind] for share in shares if kind in share)
+    choices = {}
+    for mode in {mode for share in shares for mode in share}:
+        sweeps = (share[mode] for share in shares if mode in share)
         totals = [sum(scores, Score()) for scores in zip(*sweeps, strict=True)]
-        tuned[kind] = best_threshold(task, totals, kind)
-    return tuned
+        choices[mode] = task.thresholds.choose(totals, mode)
+    return choices
 
 
-def _have_gold(task: AnyTask, some: Sequence[Trial]) -> bool:
-    return any(task.score(trial.document, [])[0].model.gold for trial in some)
+def _have_gold(task: AnyTask, rows: Sequence[ValidationRow]) -> bool:
+    return any(task.score(row.document, [])[0].model.gold for row in rows)

@@ -1,34 +1,39 @@
-"""`MODEL.training`: all that a run needs to go on after a kill.
+"""The folder `MODEL.training`, which holds all that a run needs to go on after a kill.
 
-A checkpoint's files are stored first, then `progress.json` points to them, and only then do the
-older ones go. So a kill at any moment leaves one whole checkpoint.
+Ray Train keeps the list of checkpoints there, resumes from the latest, and deletes older ones.
 """
 
+import io
 import re
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from pydantic import ValidationError
+import pyarrow as pa
+from pyarrow.fs import FSSpecHandler, PyFileSystem
+from pydantic import TypeAdapter, ValidationError
+from ray.train import Checkpoint, Result
 
 from ecre_models.errors import InputError
 from ecre_models.settings import Settings
 from ray_jobs.storage import Location, in_parallel
 
-_PROGRESS = "progress.json"
-_BEFORE_PROGRESS = re.compile(r"\.+(lease|ecre-probe-|progress\.json\.)")
-"""ecre's own files, and their drafts, that can be there without it."""
+Identity = dict[str, str]
+"""A digest of each thing that a run's result depends on."""
+
+_IDENTITY, _PROGRESS, _STATE = "identity.json", "progress.json", "state.pt"
+_BEFORE_IDENTITY = re.compile(r"\.+(lease|ecre-probe-|identity\.json\.)")
+"""These are ecre's own files, and their drafts, that can be there before the identity is."""
 
 
 class Progress(Settings):
-    identity: dict[str, str] = {}
-    """A digest of each thing that the result depends on."""
+    """How far a run has come. Each checkpoint holds this beside the weights and the optimizer."""
 
     step: int = 0
     seconds: float = 0.0
-    """That those steps took."""
+    """The time that those steps took."""
 
     epoch: int = 1
-    """The one that is under way."""
+    """The epoch that is under way."""
 
     best_epoch: int = 0
     best_f1: float = 0.0
@@ -36,59 +41,99 @@ class Progress(Settings):
 
 
 class Workspace:
+    """The files of one training run."""
+
     def __init__(self, model: Location) -> None:
         self.folder = model.parent / f"{model.name}.training"
         self.label = quote(model.name)
-        """For the dashboard and the metrics, where Ray takes only ASCII."""
+        """The model's name for the dashboard and the metrics, where Ray takes only ASCII."""
 
+        self.run_name = f"ecre-train-{self.label}"
         self.start, self.lease = self.folder / "start", self.folder / ".lease"
 
+    @property
+    def filesystem(self) -> PyFileSystem:
+        """The folder's store, in the form that Ray Train takes."""
+        return PyFileSystem(_WholeFiles(self.folder.fs))
+
     def best(self, progress: Progress) -> Location:
-        """A whole model."""
+        """Return the folder of the best epoch so far, which is a whole model."""
         return self.folder / f"epoch-{progress.best_epoch}"
 
-    def state(self, progress: Progress) -> Location:
-        """The weights, the optimizer and the schedule."""
-        return self.folder / f"step-{progress.step}.pt"
-
-    def progress(self) -> Progress:
+    def identity(self) -> Identity:
+        """Return the identity of the run in the folder, which is empty if there is none."""
         try:
-            return Progress.model_validate_json((self.folder / _PROGRESS).read())
+            return TypeAdapter(Identity).validate_json((self.folder / _IDENTITY).read())
         except (FileNotFoundError, ValidationError):
-            if not all(map(_BEFORE_PROGRESS.match, self.folder.files())):
+            if not all(map(_BEFORE_IDENTITY.match, self.folder.files())):
                 raise InputError(
                     f"{self.folder} is not a training run that this ecre can resume; move it away"
                 ) from None
+            return {}
+
+    def progress(self) -> Progress:
+        """Return the progress at Ray Train's latest checkpoint."""
+        run = self.folder / self.run_name
+        if not self.identity() or not (run / "checkpoint_manager_snapshot.json").exists():
             return Progress()
+        checkpoint = Result.from_path(run.path, self.filesystem).checkpoint
+        return self.progress_in(checkpoint) if checkpoint else Progress()
 
-    def begin(self, progress: Progress, start: Mapping[str, bytes]) -> None:
-        self._reset(progress)
-        put(self.start, start)
+    def progress_in(self, checkpoint: Checkpoint) -> Progress:
+        """Return the progress that a checkpoint holds."""
+        return Progress.model_validate_json(self._file(checkpoint, _PROGRESS).read())
 
-    def advance(
-        self, old: Progress, new: Progress, state: bytes, best: Mapping[str, bytes] | None = None
-    ) -> None:
-        self.state(new).write(state)
-        put(self.best(new), best or {})
-        self._record(new)
-        if old.step != new.step:
-            self.state(old).delete()
-        if old.best_epoch != new.best_epoch:
-            self.best(old).delete_folder()
+    def state_in(self, checkpoint: Checkpoint) -> bytes:
+        """Return the weights, the optimizer and the schedule that a checkpoint holds."""
+        return self._file(checkpoint, _STATE).read()
+
+    def write_checkpoint(self, progress: Progress, state: bytes) -> Checkpoint:
+        """Write a checkpoint straight into the run's folder, with no copy on a local disk."""
+        folder = self.folder / self.run_name / f"step-{progress.step}-epoch-{progress.epoch}"
+        write_files(folder, {_STATE: state, _PROGRESS: progress.model_dump_json().encode()})
+        return Checkpoint(folder.path, self.filesystem)
+
+    def begin(self, identity: Identity, start: Mapping[str, bytes]) -> None:
+        """Discard any earlier run, and store the new run's identity and its initial model."""
+        self._clear()
+        write_files(self.start, start)
+        (self.folder / _IDENTITY).write(TypeAdapter(Identity).dump_json(identity, indent=2))
 
     def delete(self) -> None:
-        self._reset(Progress())
+        """Remove the folder."""
+        self._clear()
         self.folder.delete_folder()
 
-    def _reset(self, progress: Progress) -> None:
-        self._record(progress)
-        others = self.folder.files().keys() - {_PROGRESS, self.lease.name}
+    def _clear(self) -> None:
+        """Empty the identity first, so that no run is resumed from half of its files."""
+        (self.folder / _IDENTITY).write(b"{}")
+        others = self.folder.files().keys() - {_IDENTITY, self.lease.name}
         in_parallel(lambda name: (self.folder / name).delete(), others)
 
-    def _record(self, progress: Progress) -> None:
-        (self.folder / _PROGRESS).write(progress.model_dump_json(indent=2).encode())
+    def _file(self, checkpoint: Checkpoint, name: str) -> Location:
+        return Location(self.folder.fs, checkpoint.path) / name
 
 
-def put(folder: Location, files: Mapping[str, bytes]) -> None:
+def write_files(folder: Location, files: Mapping[str, bytes]) -> None:
+    """Write some files into a folder, in their order."""
     for name, content in files.items():
         (folder / name).write(content)
+
+
+class _WholeFiles(FSSpecHandler):  # type: ignore[misc]
+    """Ray rewrites its list of checkpoints in place, so a kill could leave it empty on a disk."""
+
+    def open_output_stream(self, path: str, metadata: object) -> pa.PythonFile:
+        return pa.PythonFile(_WrittenOnClose(Location(self.fs, path)), mode="w")
+
+
+class _WrittenOnClose(io.BytesIO):
+    def __init__(self, target: Location) -> None:
+        super().__init__()
+        self._target = target
+
+    def close(self) -> None:
+        if not self.closed:
+            content = self.getvalue()
+            super().close()
+            self._target.write(content)

@@ -9,9 +9,21 @@ from functools import partial
 from importlib import resources
 from pathlib import Path
 
+import ecre_models
 from tests.jobs.tables import read
 
 REPOSITORY = Path(__file__).parents[2]
+EXAMPLES = {
+    "The parcel came at last, and she was delighted.": (
+        "and she was delighted",
+        "The parcel came at last",
+    ),
+    "A boy tore out the best pages, and I was furious.": (
+        "and I was furious",
+        "A boy tore out the best pages",
+    ),
+    "The parcel came, and she was glad.": ("and she was glad", "The parcel came"),
+}
 
 
 def texts(name):
@@ -24,7 +36,7 @@ def test_the_corpus_is_unseen():
         f"{t}/{part}.jsonl" for t in ("emotion-cause", "relations") for part in ("train", "valid")
     ]
     seen = {text for name in names for text in texts(name).values()}
-    assert not seen & set(texts("corpus.jsonl").values())
+    assert not seen & {*texts("corpus.jsonl").values(), *EXAMPLES}
 
 
 def installed(folder):
@@ -39,6 +51,15 @@ def installed(folder):
     [wheel] = folder.glob("*.whl")
     subprocess.run([*pip, "install", "--no-deps", "--target", folder / "site", wheel], check=True)
     return folder / "site"
+
+
+def assert_the_manuals_examples_find_their_pairs(folder):
+    manual = "".join(page.read_text() for page in REPOSITORY.glob("docs/*.md"))
+    model = ecre_models.load(folder)
+    for text, expected in EXAMPLES.items():
+        assert text in manual
+        [result] = model.extract([text])
+        assert [(f.emotion_text, f.cause_text) for f in result.findings] == [expected]
 
 
 def test_the_demo_prints_findings_of_both_kinds_and_ends_with_its_page(tmp_path, tmp_path_factory):
@@ -61,6 +82,7 @@ def test_the_demo_prints_findings_of_both_kinds_and_ends_with_its_page(tmp_path,
     assert "<mark" in (tmp_path / "report.html").read_text()
     assert "model-labelled" in (tmp_path / "models/relations/README.md").read_text()
     assert {path.name for path in (tmp_path / "models").iterdir()} == {"emotion-cause", "relations"}
+    assert_the_manuals_examples_find_their_pairs(tmp_path / "models/emotion-cause")
     corpus, pairs = texts("corpus.jsonl"), read(tmp_path / "output", "pairs")
     assert len(pairs) >= 5
     assert len(read(tmp_path / "output", "relations")) >= 5

@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+import ecre_models
+from ecre_models.evaluation.metrics import Score
+from ecre_models.evaluation.thresholds import Choice
 from tests import tiny
 from tests.jobs.tables import FP32
 
@@ -33,17 +36,25 @@ def test_found_scores_what_a_row_with_only_text_does(ecre, relation_model, tmp_p
     assert found == plain
 
 
-def test_listed_pairs_have_a_threshold_of_their_own(ecre, encoder, tmp_path):
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_new_models_threshold_for_listed_pairs_serves_only_evaluation(
+    ecre, encoder, tmp_path, is_stored
+):
     model = tiny.talkative("relations", encoder)
-    chosen = {"threshold": 1, "thresholds": {"given": 0}}
-    model.task.manifest = model.task.manifest.model_copy(update=chosen)
+    choices = {None: Choice(1, Score()), "given": Choice(0, Score())}
+    manifest = model.task.thresholds.manifest_with(choices)
+    if is_stored:
+        old = {"format_version": 3, "thresholds": {"given": 0}, "evaluation_thresholds": {}}
+        manifest = manifest.model_copy(update=old)
+    folder = tiny.save(model, tmp_path / "model", manifest)
     row = tiny.labelled("relations", 1)[0]
     listed = row | {"entity_pairs": [{"subject": "Guest", "object": "Host"}]}
-    assert [bool(result.findings) for result in model.extract([row, listed])] == [False, True]
+    results = ecre_models.load(folder).extract([row, listed])
+    assert [bool(result.findings) for result in results] == [False, is_stored]
 
-    command = ["evaluate", tiny.save(model, tmp_path / "model"), "--json", *FP32]
-    command.append(tiny.write(tmp_path / "data.jsonl", [listed]))
-    for options, finds in [([], True), (["--candidates", "entities"], False)]:
+    command = ["evaluate", folder, tiny.write(tmp_path / "data.jsonl", [listed]), "--json", *FP32]
+    for mode, finds in [(None, is_stored), ("given", True), ("entities", False)]:
+        options = ["--candidates", mode] if mode else []
         scores = json.loads(ecre(*command, *options).out)["scores"]
         assert bool(scores["relations"]["predicted"]) == finds
 

@@ -67,6 +67,13 @@ def test_labels_stay_text_in_the_card(copy):
     assert r"| Labels | \<b\>\|x, a \# b |" in card
 
 
+def test_a_format_3_models_terms_come_from_its_card(copy):
+    (copy / "README.md").write_text("| Terms of the data | Research\\_only. |\n")
+    assert open_model(Location.parse(copy)).terms() == []
+    edit_manifest(copy, format_version=3)
+    assert open_model(Location.parse(copy)).terms() == ["Research_only."]
+
+
 def test_reading_documents_loads_no_torch():
     code = "import ecre_models.checkpoint, sys; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ecre_models.metrics import Score
+from ecre_models.evaluation.metrics import Score
 from ray_jobs import workers
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.storage import Location, open_model

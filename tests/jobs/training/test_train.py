@@ -10,7 +10,6 @@ import torch
 from tensorboardX.proto.event_pb2 import Event
 
 import ecre_models
-from ecre_models.card import TERMS, model_card, terms_in
 from tests import tiny
 from tests.jobs.tables import FP32
 
@@ -72,7 +71,7 @@ def test_it_learns_stops_early_and_keeps_the_best(train, ecre, tmp_path, relatio
     if task == "relations":
         manifest = json.loads((tmp_path / "model/ecre.json").read_text())
         assert sorted(manifest["labels"]) == ["child_of", "works_for"]
-        assert manifest["thresholds"] == {}
+        assert manifest["evaluation_thresholds"] == {}
 
 
 def test_a_student_learns_from_its_teacher_on_unlabelled_text(ecre, tmp_path, teacher):
@@ -101,16 +100,19 @@ def test_init_goes_on_from_a_model_with_a_new_label(ecre, tmp_path, relation_mod
     data = tiny.write(tmp_path / "data", [row])
     settings = ["training.epochs=1", "training.learning_rate=1e-6", "training.warmup=0"]
     settings += ["training.head_learning_rate=1e-6", "compute.workers=2", "compute.device=cpu"]
-    card = model_card(ecre_models.load(relation_model).task.manifest, {TERMS: "Research_only."})
-    (shutil.copytree(relation_model, tmp_path / "old") / "README.md").write_text(card)
+    old = shutil.copytree(relation_model, tmp_path / "old")
+    manifest = json.loads((old / "ecre.json").read_text()) | {"terms": ["Research_only."]}
+    (old / "ecre.json").write_text(json.dumps(manifest))
     options = ["--valid", data, "--init", tmp_path / "old", *(f"--set={s}" for s in settings)]
     result = ecre("train", "relations", data, tmp_path / "new", *options)
     assert result.code == 0, result.err
 
     old, new = (ecre_models.load(folder) for folder in (relation_model, tmp_path / "new"))
     labels = new.task.manifest.labels
-    assert terms_in((tmp_path / "new/README.md").read_text())[0].endswith(": Research_only.")
-    assert new.task.manifest.thresholds.keys() == {"given"}
+    assert new.task.manifest.terms == ["Not stated.", "Research_only."]
+    assert r"starting model's: Research\_only." in (tmp_path / "new/README.md").read_text()
+    assert new.task.manifest.evaluation_thresholds.keys() == {"given"}
+    assert not new.task.manifest.thresholds
     assert sorted(labels) == ["boss_of", "child_of", "works_for"]
     kept = [labels.index(label) for label in old.task.manifest.labels]
     for name, weights in new.network.state_dict().items():

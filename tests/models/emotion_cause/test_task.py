@@ -10,7 +10,7 @@ from ecre_models.emotion_cause import EmotionCause
 from ecre_models.emotion_cause.scores import score_by_kind, score_categories, score_pairs
 from ecre_models.emotion_cause.settings import Method
 from ecre_models.errors import Rejected
-from ecre_models.metrics import Score
+from ecre_models.evaluation.metrics import Score
 from ecre_models.records import Document
 from tests import tiny
 

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ecre_models.errors import InputError
-from ecre_models.evaluation import best_threshold, figures
-from ecre_models.metrics import Score
+from ecre_models.evaluation.metrics import Score
 from ecre_models.records import Document
 from tests import tiny
 
@@ -45,7 +44,7 @@ def test_each_can_be_trained(encoder, name):
     model = tiny.teach(variant(encoder, name, "method.negatives=true"), batches, 5e-3)
     documents = list(map(Document.from_row, tiny.labelled("emotion-cause", 30)))
     findings = [result.findings for result in model.extract(documents)]
-    assert figures(model.task, documents, findings)[0].model.f1 > 80
+    assert model.task.score_all(documents, findings)[0].model.f1 > 80
 
 
 @given(st.integers(2, 160), st.data())
@@ -78,7 +77,7 @@ def test_delta_is_fixed_or_chosen_and_a_chosen_one_decides_alone(encoder):
         task = variant(encoder, "MM", f"method.threshold={setting}").task
         chances = {"emotions": 0.45, "causes_of": 0.9}
         infer = lambda prompts, cache: [np.array([chances[prompt.turn]]) for prompt in prompts]  # noqa: E731
-        return task.thresholds, task.find([task.read(Document(text="glad"))], infer, 0.3)[0]
+        return task.thresholds.grid, task.find([task.read(Document(text="glad"))], infer, 0.3)[0]
 
     assert found(0.3) == ([0.3], [])
     thresholds, [pair] = found("null")
@@ -92,9 +91,9 @@ def test_delta_is_fixed_or_chosen_and_a_chosen_one_decides_alone(encoder):
 def test_by_default_delta_leaves_a_half_only_as_far_as_the_rows_show(encoder, peak, labels, chosen):
     """F1 is 60 at the peak, and a point less at each step. 100 labels make its error 4.9."""
     task = tiny.untrained_model("emotion-cause", encoder).task
-    shares = [max(0.6 - abs(delta - peak), 0) for delta in task.thresholds]
+    shares = [max(0.6 - abs(delta - peak), 0) for delta in task.thresholds.grid]
     scores = [Score(round(share * labels), labels, labels) for share in shares]
-    assert best_threshold(task, scores)[0] == chosen
+    assert task.thresholds.choose(scores)[0] == chosen
 
 
 def test_one_turn_is_refused_with_what_needs_a_quote(encoder):

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ecre_models.errors import InputError, Rejected, Skipped
-from ecre_models.evaluation import best_threshold, sweep
-from ecre_models.metrics import Score
+from ecre_models.evaluation.metrics import Score
 from ecre_models.records import Document
 from ecre_models.relations.decoding import decode
 from tests import tiny
@@ -173,6 +172,9 @@ def test_the_threshold_is_tuned_and_the_baseline_is_the_commonest_label(task):
     related = {"relations": [{"subject": "Guest", "object": "Host", "labels": [commonest]}]}
     documents = [Document.from_row(row | related), Document.from_row(row | {"relations": []})]
     findings = [find(task, row, (p, 0.01), threshold=0) for p in (0.305, 0.2)]
-    assert best_threshold(task, sweep(task, documents, findings)) == (0.3, Score(1, 1, 1))
+    assert task.thresholds.choose(task.thresholds.sweep(task.score, documents, findings)) == (
+        0.3,
+        Score(1, 1, 1),
+    )
     baselines = [task.score(document, [])[0].baseline for document in documents]
     assert baselines == [Score(1, 1, 1), Score(0, 1, 0)]

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ecre_models.errors import InputError, Rejected
-from ecre_models.evaluation import best_threshold
-from ecre_models.metrics import Score
+from ecre_models.evaluation.metrics import Score
 from ecre_models.records import Document
 from ecre_models.relations.scenes.arguments import MOST_FOUND, WIDEST
 from tests import tiny
@@ -292,6 +291,6 @@ def test_each_pose_and_what_its_candidates_cover(task):
 
 def test_only_the_threshold_for_unlisted_pairs_leans_towards_a_half(task):
     """F1 is 60 at 0.2, and a point less at each step. 100 labels make its error 4.9."""
-    shares = [max(0.6 - abs(threshold - 0.2), 0) for threshold in task.thresholds]
+    shares = [max(0.6 - abs(threshold - 0.2), 0) for threshold in task.thresholds.grid]
     scores = [Score(round(share * 100), 100, 100) for share in shares]
-    assert [best_threshold(task, scores, kind)[0] for kind in (None, "given")] == [0.24, 0.2]
+    assert [task.thresholds.choose(scores, kind)[0] for kind in (None, "given")] == [0.24, 0.2]

@@ -46,7 +46,7 @@ def test_training_gives_the_recorded_losses(encoder, case):
         documents = map(Document.from_row, tiny.labelled(task, 4, seed=step))
         batch = [model.task.training_document(document) for document in documents]
         stepper.step(batch)
-        losses.append(stepper.pace()[0])
+        losses.append(stepper.recent_metrics()["loss"])
 
     model.network.eval()
     answers = model.infer([example.input for one in batch for example in one.examples])

@@ -1,4 +1,4 @@
-"""Training's figures as TensorBoard's event files, on any store."""
+"""Training's metrics as TensorBoard's event files, on any store."""
 
 import time
 from collections.abc import Mapping
@@ -16,8 +16,8 @@ _ENDING = ".ecre"
 _SECONDS_BETWEEN_COPIES = 30
 
 
-class Board:
-    """It writes in `scratch`, and copies the file now and then, as an object cannot grow."""
+class TensorBoardLog:
+    """An event file. It grows in `scratch` and is copied now and then, as an object cannot grow."""
 
     def __init__(self, scratch: Path, folder: Location) -> None:
         self._writer = EventsWriter(str(scratch / "events"))

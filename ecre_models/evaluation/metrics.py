@@ -44,7 +44,7 @@ class Average(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Figure:
+class Metric:
     """A model's score on one kind of answer, beside a trivial rule's."""
 
     name: str
@@ -53,10 +53,10 @@ class Figure:
     baseline: Score
 
 
-def total(documents: Iterable[list[Figure]]) -> list[Figure]:
+def total(documents: Iterable[list[Metric]]) -> list[Metric]:
     """Add up the figures of many documents."""
     return [
-        Figure(
+        Metric(
             same[0].name,
             sum((figure.model for figure in same), Score()),
             same[0].rule,

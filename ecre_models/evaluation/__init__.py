@@ -1,0 +1,1 @@
+"""Scoring findings against labels, and choosing the thresholds that score best."""

@@ -9,6 +9,7 @@ import random
 import sys
 
 import ecre_models
+from ecre_models.evaluation.metrics import score_all
 from ecre_models.records import Document
 from ecre_models.text.segments import clauses_of
 from ray_jobs.inputs.labelled import Labelled
@@ -45,7 +46,7 @@ def main(folder: str, data: str) -> None:
     known = [d.model_copy(update={"emotions": [p.emotion for p in d.pairs]}) for d in given]
     for name, documents in {"clauses": given, "prose": prose, "known emotions": known}.items():
         findings = [result.findings for result in model.extract(documents)]
-        print(f"pair F1 from {name}: {task.score_all(documents, findings)[0].model.f1:.2f}")
+        print(f"pair F1 from {name}: {score_all(task.score, documents, findings)[0].model.f1:.2f}")
 
 
 if __name__ == "__main__":

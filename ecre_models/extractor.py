@@ -19,7 +19,7 @@ from ecre_models.nn.inference import Inference
 from ecre_models.nn.network import Network
 from ecre_models.records import Document
 from ecre_models.results import Result, Results
-from ecre_models.task import AnyTask, Finding
+from ecre_models.task import AnyTask, TableRow
 
 
 class Extractor:
@@ -72,13 +72,13 @@ class Extractor:
 
     def run(self, passages: Sequence[Any], threshold: float | None = None) -> list[Result]:
         """One result for each passage from `task.read`, or for the `Excluded` in its place."""
-        found: dict[int, list[Finding]] = {}
+        found: dict[int, Sequence[TableRow]] = {}
         for own, some in self.by_threshold(passages, threshold).items():
             found.update(zip(map(id, some), self.task.find(some, self.infer, own), strict=True))
         return [
             Result([], passage.status, str(passage))
             if isinstance(passage, Excluded)
-            else Result(list(found[id(passage)]), "ok", self.task.caveat(passage))
+            else self._result(passage, found[id(passage)])
             for passage in passages
         ]
 
@@ -91,6 +91,12 @@ class Extractor:
             own = task.thresholds.for_extraction(one)
             groups[own if threshold is None else threshold].append(one)
         return groups
+
+    def _result(self, features: object, rows: Sequence[TableRow]) -> Result:
+        finding_type = self.task.finding_type
+        findings = [row for row in rows if isinstance(row, finding_type)]
+        others = tuple(row for row in rows if not isinstance(row, finding_type))
+        return Result(findings, "ok", self.task.caveat(features), other_rows=others)
 
 
 def _document(text: str | Mapping[str, Any] | Document, task: AnyTask) -> Document:

@@ -37,10 +37,3 @@ class Arrow(NamedTuple):
     tail: End
     head: End
     labels: list[str]
-
-
-class Exchange(NamedTuple):
-    """One query to the network, and the probability of each of its answers."""
-
-    query: str
-    answers: list[tuple[str, float]]

@@ -1,21 +1,31 @@
 """What an extractor gives back. In a notebook, it shows as the marked text."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from ecre_models.records import Document
-from ecre_models.task import Finding
+from ecre_models.task import Finding, TableRow
 
 _MOST_SHOWN = 25
 
 
 @dataclass(frozen=True)
 class Result:
+    """What a model made of one document."""
+
     findings: list[Finding]
     status: Literal["ok", "skipped", "rejected"] = "ok"
     reason: str | None = None
     document: Document | None = field(default=None, repr=False, compare=False)
+    other_rows: Sequence[TableRow] = field(default=(), repr=False)
+    """The rows for the task's further tables, if it has any."""
+
+    def rows(self, row_type: type[TableRow]) -> list[dict[str, Any]]:
+        """Return the document's rows in one of the task's tables, as dictionaries."""
+        rows = (*self.findings, *self.other_rows)
+        return [row.model_dump() for row in rows if row.table == row_type.table]
 
     def _repr_html_(self) -> str:
         return Results([self])._repr_html_()

@@ -9,19 +9,19 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from random import Random
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
-from ecre_models.errors import Excluded, InputError, Skipped
-from ecre_models.evaluation.metrics import Average, Metric, Score, total
+from ecre_models.errors import Excluded, Skipped
+from ecre_models.evaluation.metrics import Metric
 from ecre_models.evaluation.thresholds import Thresholds
-from ecre_models.links import Arrow, End, Exchange, Link
+from ecre_models.links import Link
 from ecre_models.manifest import Manifest
 from ecre_models.nn.inputs import Infer, ModelInput
 from ecre_models.records import Document, Record
 from ecre_models.settings import Settings
 from ecre_models.text.languages import foreign_script
 from ecre_models.text.markup import plain_words
-from ecre_models.text.segments import Segment, parts_of, turns_of
+from ecre_models.text.segments import turns_of
 from ecre_models.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -32,8 +32,15 @@ RESULTS_VERSION = 4
 """Raised by any release in which a stored model gives other results for the same text."""
 
 
-class Finding(Record):
-    """One result row. A task's table has one column for each field of its subclass."""
+class TableRow(Record):
+    """One row of an output table, which has a column for each field of the subclass."""
+
+    table: ClassVar[str]
+    """The table's name."""
+
+
+class Finding(TableRow):
+    """One row of a task's main table. Findings are what is scored, counted and shown."""
 
     label_field: ClassVar[str | None] = None
     """The column that a report counts by."""
@@ -73,64 +80,59 @@ class TrainingDocument(NamedTuple):
         return self.examples + (self.draw_negatives(rng) if self.draw_negatives else [])
 
 
-M = TypeVar("M", bound=Settings)
-P = TypeVar("P")
-R = TypeVar("R")
-F = TypeVar("F", bound=Finding)
-
-Find = Callable[[Sequence[Document]], list[list[Any]]]
-Measure = Callable[[Sequence[Document], Sequence[Sequence[Any]], Find], Average]
-"""From labelled rows, their findings, and the model for any further rows that it makes up."""
+MethodT = TypeVar("MethodT", bound=Settings)
+FeaturesT = TypeVar("FeaturesT")
+FindingT = TypeVar("FindingT", bound=Finding)
+RowT = TypeVar("RowT")
 
 
-class Task(ABC, Generic[M, P, F]):
-    """A method, bound to one model's settings (M). It makes passages (P), and findings (F)."""
+class Task(ABC, Generic[MethodT, FeaturesT, FindingT]):
+    """One kind of extraction, bound to one model's settings, labels and tokenizer.
+
+    A task turns a document into features, and features into findings. What it may do besides is
+    in `abilities.py`.
+    """
 
     name: ClassVar[str]
-    table: ClassVar[str]
+    method_type: ClassVar[type[Settings]]
+    recipes: ClassVar[Mapping[str, Mapping[str, Any]]]
+    """Named sets of `encoder`, `training` and `method` settings."""
+
     input_columns: ClassVar[tuple[str, ...]]
     """The optional columns that it reads, besides `text`, `clauses` and `turns`."""
 
     label_column: ClassVar[str]
-    method_type: ClassVar[type[Settings]]
     finding_type: ClassVar[type[Finding]]
-    recipes: ClassVar[Mapping[str, Mapping[str, Any]]]
-    """Named sets of `encoder`, `training` and `method` settings."""
-
-    measures: ClassVar[Mapping[str, Measure]] = {}
-    """For `ecre evaluate --measure`: benchmarks' own ways to score."""
+    other_row_types: ClassVar[tuple[type[TableRow], ...]] = ()
+    """The rows of any further tables that it writes."""
 
     thresholds: Thresholds
 
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         self.manifest = manifest
         self.tokenizer = tokenizer
-        self.method: M = self.method_type.model_validate(manifest.method)  # type: ignore[assignment]
+        method = self.method_type.model_validate(manifest.method)
+        self.method = cast(MethodT, method)
 
     @classmethod
     @abstractmethod
-    def fit(
-        cls, method: M, documents: Sequence[Document], known: Sequence[str] = ()
-    ) -> tuple[M, list[str]]:
-        """The settings with the data's defaults filled in, and its labels with the `known` ones."""
+    def infer_config(
+        cls, method: MethodT, documents: Sequence[Document], known: Sequence[str] = ()
+    ) -> tuple[MethodT, list[str]]:
+        """Fill in the settings that the training data decides, and list its and `known` labels."""
 
     @classmethod
     @abstractmethod
-    def gold(cls, method: M, document: Document) -> list[Link]:
-        """A document's labels. Raises `Rejected` if they do not fit it."""
+    def gold(cls, method: MethodT, document: Document) -> list[Link]:
+        """Return a document's labels, or raise `Rejected` if they do not fit it."""
 
     @classmethod
     def has_negative(cls, document: Document) -> bool:
-        """Whether a labelled row shows the model what it looks like when there is nothing."""
+        """Return whether a labelled row shows the model what it is like to find nothing."""
         return not getattr(document, cls.label_column)
 
-    @classmethod
-    def columns_for(cls, regions: Sequence[End], arrows: Sequence[Arrow]) -> dict[str, Any]:
-        """A row's labels, from what was drawn on its text. May raise `Rejected`."""
-        raise InputError(f"{cls.name} cannot learn from a labelling tool's export")
-
-    def read(self, document: Document) -> P:
-        """Split and tokenize a document, or raise `Excluded`. Never looks at labels."""
+    def read(self, document: Document) -> FeaturesT:
+        """Return a document's features, or raise `Excluded` if the model cannot judge it."""
         content = plain_words(document.content)
         if not content.strip():
             raise Skipped("the text is empty")
@@ -138,71 +140,53 @@ class Task(ABC, Generic[M, P, F]):
             spoken = "\n".join(plain_words(turn.words().text) for turn in turns_of(document))
             if not spoken.strip() or foreign_script(spoken, self.manifest.scripts):
                 raise Skipped(f"the model was not trained on the {script} script")
-        return self.passage(document)
+        return self.featurize(document)
 
-    def read_all(self, rows: Iterable[R], parse: Callable[[R], Document]) -> list[P | Excluded]:
-        """Equal documents get the same passage, which the extractor then asks about once."""
-        passages: list[P | Excluded] = []
-        known: dict[str, P] = {}
+    def read_all(
+        self, rows: Iterable[RowT], parse: Callable[[RowT], Document]
+    ) -> list[FeaturesT | Excluded]:
+        """Read some rows. Equal documents share one object, so the network runs once for them."""
+        featurized: list[FeaturesT | Excluded] = []
+        known: dict[str, FeaturesT] = {}
         columns = {"text", "clauses", "turns", *self.input_columns}
         for row in rows:
             try:
                 document = parse(row)
                 if (key := document.model_dump_json(include=columns)) not in known:
                     known[key] = self.read(document)
-                passages.append(known[key])
+                featurized.append(known[key])
             except Excluded as exclusion:
-                passages.append(exclusion.with_traceback(None))
-        return passages
+                featurized.append(exclusion.with_traceback(None))
+        return featurized
 
     @abstractmethod
-    def passage(self, document: Document) -> P: ...
+    def featurize(self, document: Document) -> FeaturesT:
+        """Split and tokenize a document, without looking at its labels."""
 
-    def segments(self, document: Document) -> list[Segment]:
-        """Return the turns, clauses or sentences in which the model reads a document."""
-        return parts_of(document, turns_of(document))
-
-    def caveat(self, passage: P) -> str | None:
-        """What a row asked for and does not get, though it is `ok`. It becomes the `reason`."""
+    def caveat(self, features: FeaturesT) -> str | None:
+        """Return what a row asked for and does not get. This is the `reason` of an `ok` row."""
         return None
 
     @abstractmethod
-    def network(self, encoder: Encoder) -> Network: ...
+    def network(self, encoder: Encoder) -> Network:
+        """Return a network with a new head on the encoder."""
 
     @abstractmethod
-    def examples(self, document: Document) -> list[Example]:
-        """What a labelled document teaches. Raises `Rejected` if its labels do not fit it."""
-
     def training_document(self, document: Document) -> TrainingDocument:
-        """Return a labelled document's examples, and its negatives if the task draws any."""
-        return TrainingDocument(self.examples(document))
-
-    @classmethod
-    def poses(cls, method: M) -> Mapping[str, Callable[[Document], Document]]:
-        """For `ecre evaluate --candidates`: named ways to put a labelled row to the model."""
-        return {}
+        """Return a labelled document's examples, or raise `Rejected` if its labels do not fit."""
 
     @abstractmethod
-    def find(self, passages: Sequence[P], infer: Infer, threshold: float) -> list[list[F]]:
-        """Each passage's findings. A higher threshold only removes those not scored above it."""
+    def find(
+        self, featurized: Sequence[FeaturesT], infer: Infer, threshold: float
+    ) -> Sequence[Sequence[TableRow]]:
+        """Return each document's findings, together with its rows for any further tables.
 
-    def explain(self, passage: P, infer: Infer) -> list[Exchange]:
-        """The queries behind a passage's findings, and behind those that it nearly has."""
-        return []
+        A higher threshold may only remove the findings that do not score above it.
+        """
 
     @abstractmethod
-    def score(self, document: Document, findings: Sequence[F]) -> list[Metric]:
-        """Findings against a document's labels. The first figure is the headline."""
-
-    def score_all(
-        self, documents: Sequence[Document], findings: Sequence[Sequence[F]]
-    ) -> list[Metric]:
-        """Return each metric's counts, added up over the documents."""
-        return total(self.score(*both) for both in zip(documents, findings, strict=True))
-
-    def coverage(self, document: Document, findings: Sequence[F]) -> Score:
-        """In a task with `poses`: the candidates that some findings are about, against the gold."""
-        raise NotImplementedError
+    def score(self, document: Document, findings: Sequence[FindingT]) -> list[Metric]:
+        """Score findings against a document's labels. The first metric is the main one."""
 
 
 AnyTask = Task[Any, Any, Any]

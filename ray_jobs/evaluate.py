@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+from ecre_models.abilities import HasCandidateModes, candidate_modes_of, measures_of
 from ecre_models.errors import Excluded
-from ecre_models.evaluation.metrics import Average, Metric, Score
+from ecre_models.evaluation.metrics import Average, Metric, Score, score_all
 from ecre_models.links import Link
 from ecre_models.records import Document
 from ecre_models.results import Result
@@ -88,13 +89,13 @@ def evaluate(
 ) -> Evaluation:
     checkpoint = open_model(model)
     task = checkpoint.task()
-    poses = task.poses(task.method)
-    check_choices(task.name, "--candidates", [] if candidates is None else [candidates], poses)
-    check_choices(task.name, "--measure", measures, task.measures)
+    modes, known_measures = candidate_modes_of(type(task), task.method), measures_of(type(task))
+    check_choices(task.name, "--candidates", [] if candidates is None else [candidates], modes)
+    check_choices(task.name, "--measure", measures, known_measures)
     labelled = Labelled.read(data, type(task))
     if candidates:
-        labelled = labelled.posed(poses[candidates])
-    passages = labelled.passages(task)
+        labelled = labelled.transformed(modes[candidates])
+    passages = labelled.featurize(task)
     golds = labelled.prepare(partial(task.gold, task.method)) if with_near_misses else []
 
     from ecre_models.extractor import Extractor
@@ -118,15 +119,17 @@ def evaluate(
             results += extractor.run(passages[start : start + step], lowest)
     judged = [result.findings for result in results]
     findings = [[f for f in some if f.score > t] for some, t in zip(judged, own, strict=True)]
-    covered = map(task.coverage, labelled.documents, judged)
+    coverage = None
+    if candidates and isinstance(task, HasCandidateModes):
+        coverage = sum(map(task.coverage, labelled.documents, judged), Score())
     return Evaluation(
         task=task.name,
         model=checkpoint.hash,
         documents=len(results),
         skipped=sum(result.status != "ok" for result in results),
-        figures=task.score_all(labelled.documents, findings),
-        measures={m: task.measures[m](labelled.documents, findings, find) for m in measures},
-        coverage=sum(covered, Score()) if candidates else None,
+        figures=score_all(task.score, labelled.documents, findings),
+        measures={m: known_measures[m](labelled.documents, findings, find) for m in measures},
+        coverage=coverage,
         judged=[
             Judged(row, gold, [finding.link() for finding in some], t)
             for row, gold, some, t in zip(labelled.rows, golds, judged, own, strict=False)

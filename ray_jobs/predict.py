@@ -4,6 +4,7 @@ import io
 import sys
 from typing import Any
 
+from ecre_models.abilities import Explains
 from ecre_models.errors import InputError
 from ecre_models.extractor import Extractor
 from ecre_models.text.segments import Segment
@@ -22,11 +23,13 @@ def predict(model: Location, text: str, compute: Compute, *, explain: bool) -> d
         "model": checkpoint.hash,
         "status": result.status,
         "reason": result.reason,
-        task.table: [finding.model_dump() for finding in result.findings],
     }
-    if explain and result.document:
-        answer["segments"] = list(map(_shown, task.segments(result.document)))
-    if explain and result.status == "ok" and result.document:
+    for row_type in (task.finding_type, *task.other_row_types):
+        answer[row_type.table] = result.rows(row_type)
+    if not (explain and result.document and isinstance(task, Explains)):
+        return answer
+    answer["segments"] = list(map(_shown, task.segments(result.document)))
+    if result.status == "ok":
         answer["queries"] = [
             {"query": query, "answers": [{"answer": a, "probability": p} for a, p in answers]}
             for query, answers in task.explain(task.read(result.document), extractor.infer)

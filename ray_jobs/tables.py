@@ -34,7 +34,11 @@ def columns_of(record: type[Record]) -> dict[str, pa.DataType]:
 
 SCHEMAS: dict[str, pa.Schema] = {
     DOCUMENTS: pa.schema(_SOURCE | columns_of(DocumentRow)),
-    **{task.table: pa.schema(_SOURCE | columns_of(task.finding_type)) for task in TASKS.values()},
+    **{
+        row_type.table: pa.schema(_SOURCE | columns_of(row_type))
+        for task in TASKS.values()
+        for row_type in (task.finding_type, *task.other_row_types)
+    },
 }
 DIGESTS_SCHEMA = pa.schema(
     {"source_file": pa.string(), "source_row": pa.int64(), "text_digest": pa.string()}

@@ -78,7 +78,7 @@ def save_encoder(folder):
 def untrained_model(task, encoder, *assignments, recipe="default", rows=None, seed=0):
     settings = train_settings(TASKS[task], recipe, user_layers(None, assignments, {}))
     documents = [Document.from_row(row) for row in rows or labelled(task, 20)]
-    method, labels = TASKS[task].fit(settings.method, documents)
+    method, labels = TASKS[task].infer_config(settings.method, documents)
     model = untrained(TASKS[task], documents, method, labels, str(encoder), settings.encoder, seed)
     model.network.eval()
     return model
@@ -110,7 +110,9 @@ def talkative(task, encoder, recipe="default", seed=0):
     network = model.network
     classifier = network.classifier if task == "emotion-cause" else network.gate.classifier
     documents = [Document.from_row(row) for row in labelled(task, 20)]
-    inputs = [e.input for document in documents for e in model.task.examples(document)]
+    inputs = [
+        e.input for document in documents for e in model.task.training_document(document).examples
+    ]
     if getattr(model.task.method, "read_once", False):
         spread_each_turn(network, inputs)
         return model

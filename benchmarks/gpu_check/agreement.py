@@ -27,7 +27,11 @@ def check(encoder: Path, hardware: Hardware) -> bool:
     for network in toy.NETWORKS:
         reference = toy.new_model(network, encoder, cpu)
         documents = toy.documents(reference.task.name, 6, seed=1)
-        examples = [one for document in documents for one in reference.task.examples(document)]
+        examples = [
+            one
+            for document in documents
+            for one in reference.task.training_document(document).examples
+        ]
         expected = _measure(reference, examples)
         for precision, candidate in _precisions(hardware).items():
             measured = _measure(toy.new_model(network, encoder, candidate), examples)

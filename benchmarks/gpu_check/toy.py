@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
+from ecre_models.evaluation.metrics import score_all
 from ecre_models.extractor import Extractor
 from ecre_models.nn.hardware import Hardware
 from ecre_models.records import Document
@@ -94,7 +95,7 @@ def new_model(network: str, encoder: Path, hardware: Hardware) -> Extractor:
     sections = task.recipes[recipe]
     method = task.method_type.model_validate(sections.get("method", {}) | changes)
     settings = EncoderSettings(**sections.get("encoder", {}), dropout=0)
-    model = untrained(task, rows, *task.fit(method, rows), str(encoder), settings, seed=0)
+    model = untrained(task, rows, *task.infer_config(method, rows), str(encoder), settings, seed=0)
     return Extractor(model.task, model.network, hardware)
 
 
@@ -110,5 +111,5 @@ def train_until_it_learns(model: Extractor, most_steps: int = 600) -> tuple[floa
             stepper.step([task.training_document(row) for row in rows])
         model.network.eval()
         findings = [result.findings for result in model.extract(held_out)]
-        f1 = task.score_all(held_out, findings)[0].model.f1
+        f1 = score_all(task.score, held_out, findings)[0].model.f1
     return f1, stepper.taken

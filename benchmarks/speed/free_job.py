@@ -73,7 +73,9 @@ def _free_model(checkpoint: Checkpoint, documents: list[Document]) -> Extractor:
     torch.manual_seed(0)
     PairVectors.forward = _free_pairs
     task = checkpoint.task()
-    examples = [example for document in documents for example in task.examples(document)]
+    examples = [
+        example for document in documents for example in task.training_document(document).examples
+    ]
     config = stored_config(checkpoint.file(ENCODER_CONFIG))
     config.update({"hidden_size": 8, "num_hidden_layers": 0, "num_attention_heads": 1})
     network = task.network(Encoder(config))

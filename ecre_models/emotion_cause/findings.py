@@ -5,6 +5,9 @@ from ecre_models.task import Finding
 
 
 class EmotionCausePair(Finding):
+    """An emotion and one of its causes: a row of the table `pairs/`."""
+
+    table = "pairs"
     label_field = "category"
 
     emotion_index: int

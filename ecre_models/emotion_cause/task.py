@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ecre_models.abilities import (
+    AnsweredQuery,
+    CandidateMode,
+    Explains,
+    HasCandidateModes,
+    ImportsLabels,
+)
 from ecre_models.emotion_cause.architecture import Architecture
 from ecre_models.emotion_cause.arrows import pairs_from
 from ecre_models.emotion_cause.cascade import YES, Cascade, Pair
@@ -28,11 +35,11 @@ from ecre_models.emotion_cause.wording import CLAUSE, Queries
 from ecre_models.errors import InputError, Skipped
 from ecre_models.evaluation.metrics import Metric, Score
 from ecre_models.evaluation.thresholds import Thresholds
-from ecre_models.links import Arrow, End, Exchange, Link
+from ecre_models.links import Arrow, End, Link
 from ecre_models.manifest import Manifest
 from ecre_models.nn.inputs import Infer
 from ecre_models.records import Document
-from ecre_models.task import Example, Task, TrainingDocument
+from ecre_models.task import Task, TrainingDocument
 from ecre_models.text.languages import language_of, unused_marks
 from ecre_models.text.segments import Segment, clauses_of
 from ecre_models.text.tokenizer import Tokenizer
@@ -58,9 +65,12 @@ class Passage:
         return Segment(self.texts[index], self.starts[index])
 
 
-class EmotionCause(Task[Method, Passage, EmotionCausePair]):
+class EmotionCause(
+    Task[Method, Passage, EmotionCausePair], Explains, ImportsLabels, HasCandidateModes
+):
+    """Finds the emotions in a document, and the clauses that cause them."""
+
     name = "emotion-cause"
-    table = "pairs"
     input_columns = ("emotions",)
     label_column = "pairs"
     method_type = Method
@@ -77,7 +87,7 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
         self._unread = dict.fromkeys(map(ord, self.method.unread_marks or ""), " ")
 
     @classmethod
-    def fit(
+    def infer_config(
         cls, method: Method, documents: Sequence[Document], known: Sequence[str] = ()
     ) -> tuple[Method, list[str]]:
         if not any(document.pairs for document in documents):
@@ -99,18 +109,18 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
         return gold_links(document, clauses_of(document, method.splitter))
 
     @classmethod
-    def columns_for(cls, regions: Sequence[End], arrows: Sequence[Arrow]) -> dict[str, Any]:
+    def label_columns(cls, regions: Sequence[End], arrows: Sequence[Arrow]) -> dict[str, Any]:
         return {"pairs": pairs_from(regions, arrows)}
 
     @classmethod
-    def poses(cls, method: Method) -> Mapping[str, Callable[[Document], Document]]:
+    def candidate_modes(cls, method: Method) -> Mapping[str, CandidateMode]:
         def given(document: Document) -> Document:
             gold = gold_pairs(document, clauses_of(document, method.splitter))
             return document.model_copy(update={"emotions": sorted({e for e, _ in gold})})
 
         return {"given": given}
 
-    def passage(self, document: Document) -> Passage:
+    def featurize(self, document: Document) -> Passage:
         clauses = clauses_of(document, self.method.splitter)
         texts, starts = [clause.text for clause in clauses], [clause.start for clause in clauses]
         ids = self.architecture.tokenize(document, clauses, self._ids_of)
@@ -133,12 +143,9 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
     def network(self, encoder: Encoder) -> Network:
         return self.architecture.network(encoder)
 
-    def examples(self, document: Document) -> list[Example]:
-        return self.training_document(document).examples
-
     def training_document(self, document: Document) -> TrainingDocument:
         architecture, clauses = self.architecture, clauses_of(document, self.method.splitter)
-        builder = architecture.builder(self.passage(document).pieces)
+        builder = architecture.builder(self.featurize(document).pieces)
         gold = gold_pairs(document, clauses)
         categories = {
             emotion: [float(label in own) for label in self.manifest.labels]
@@ -163,11 +170,11 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
             best[pair.document][finding.emotion_index, finding.cause_index] = finding
         return [[found[key] for key in sorted(found)] for found in best]
 
-    def explain(self, passage: Passage, infer: Infer) -> list[Exchange]:
+    def explain(self, passage: Passage, infer: Infer) -> list[AnsweredQuery]:
         interview = Interview(self.architecture, [passage.pieces], infer)
         self._pairs(interview, [passage], self.manifest.threshold)
         texts = [passage.texts[clause] for clause in passage.pieces.segments]
-        exchanges = []
+        queries = []
         for _, (kind, about), window, probabilities in interview.replies:
             quote = "" if about is None else texts[about]
             choices = [texts[piece] for piece in window.pieces]
@@ -176,8 +183,8 @@ class EmotionCause(Task[Method, Passage, EmotionCausePair]):
             # Only turn 2 has outputs for the categories.
             answers = zip([*choices, *self.manifest.labels], probabilities.tolist(), strict=False)
             query = self.architecture.query(kind).replace(CLAUSE, quote, 1)
-            exchanges.append(Exchange(query, list(answers)))
-        return exchanges
+            queries.append(AnsweredQuery(query, list(answers)))
+        return queries
 
     def score(self, document: Document, findings: Sequence[EmotionCausePair]) -> list[Metric]:
         clauses = clauses_of(document, self.method.splitter)

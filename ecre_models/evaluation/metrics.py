@@ -1,8 +1,10 @@
 """Precision, recall and F1."""
 
-from collections.abc import Hashable, Iterable, Set
+from collections.abc import Callable, Hashable, Iterable, Sequence, Set
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
+
+from ecre_models.records import Document
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,15 @@ class Metric:
     baseline: Score
 
 
-def total(documents: Iterable[list[Metric]]) -> list[Metric]:
-    """Add up the figures of many documents."""
+Scorer = Callable[[Document, Sequence[Any]], list[Metric]]
+"""Scores one document's findings. The first metric is the main one."""
+
+
+def score_all(
+    score: Scorer, documents: Iterable[Document], findings: Iterable[Sequence[Any]]
+) -> list[Metric]:
+    """Score each document's findings, and add up each metric's counts."""
+    by_document = (score(*both) for both in zip(documents, findings, strict=True))
     return [
         Metric(
             same[0].name,
@@ -62,5 +71,5 @@ def total(documents: Iterable[list[Metric]]) -> list[Metric]:
             same[0].rule,
             sum((figure.baseline for figure in same), Score()),
         )
-        for same in zip(*documents, strict=True)
+        for same in zip(*by_document, strict=True)
     ]

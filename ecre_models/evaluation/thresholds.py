@@ -5,12 +5,9 @@ from dataclasses import dataclass, field
 from math import sqrt
 from typing import Any, NamedTuple
 
-from ecre_models.evaluation.metrics import Metric, Score
+from ecre_models.evaluation.metrics import Score, Scorer
 from ecre_models.manifest import Manifest
 from ecre_models.records import Document
-
-Scorer = Callable[[Document, Sequence[Any]], list[Metric]]
-"""Scores one document's findings. The first metric is the one that thresholds are chosen by."""
 
 
 class Choice(NamedTuple):

@@ -91,7 +91,7 @@ def _found(document: Document) -> Document:
     return document.model_copy(update={"entities": None, "entity_pairs": None})
 
 
-POSES: dict[str, Callable[[Document], Document]] = {
+CANDIDATE_MODES: dict[str, Callable[[Document], Document]] = {
     "given": _given,
     "entities": _entities,
     "found": _found,

@@ -10,7 +10,11 @@ CERTAIN = 0.5
 
 
 class Relation(Finding):
-    label_field, joins_names = "relation", True
+    """One relation between two arguments: a row of the table `relations/`."""
+
+    table = "relations"
+    label_field = "relation"
+    joins_names = True
 
     subject: str
     object: str
@@ -37,15 +41,6 @@ def decode(probabilities: Sequence[float], threshold: float) -> list[int]:
     chosen = [label for label in labels if probabilities[label] > CERTAIN]
     chosen = chosen or [max(labels, key=probabilities.__getitem__)]
     return [label for label in chosen if probabilities[label] > threshold]
-
-
-def likelier_way(relations: Sequence[Relation]) -> list[Relation]:
-    """Of one sentence's findings about the same two mentions, the one with the highest score."""
-    best: dict[frozenset[object], Relation] = {}
-    for r in sorted(relations, key=lambda relation: relation.score):
-        best[frozenset({(r.subject, r.subject_start), (r.object, r.object_start)})] = r
-    kept = set(map(id, best.values()))
-    return [relation for relation in relations if id(relation) in kept]
 
 
 def relations_of(

@@ -3,16 +3,16 @@
 import torch
 from torch import Tensor, nn
 
-from ecre_models.relations.settings import Method
+from ecre_models.relations.modes import DocumentMode
 
 
 class RefinementGate(nn.Module):
     """Classifies [text; pair], first refining the text's vector for pairs that it is unsure of."""
 
-    def __init__(self, width: int, label_count: int, method: Method) -> None:
+    def __init__(self, width: int, label_count: int, mode: DocumentMode) -> None:
         super().__init__()
-        self.confidence, self.is_exclusive = method.gate_confidence, method.sentences
-        self.tries = 0 if method.sentences else method.gate_tries
+        self.confidence, self.tries = mode.method.gate_confidence, mode.gate_tries
+        self.is_exclusive = mode.has_exclusive_labels
         self.classifier = nn.Linear(2 * width, label_count)
         self.refine = nn.Linear(width, width).requires_grad_(self.tries > 0)
         # Start from "about one label a pair", so that the first steps are not spent on that.

@@ -1,31 +1,13 @@
 """A document's gold relations."""
 
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from itertools import product
 
 from ecre_models.errors import Rejected
 from ecre_models.links import End, Link
 from ecre_models.records import Document, EntityPair
 from ecre_models.relations.candidates import check_entity_count, check_pair_count, labelled_names
-from ecre_models.relations.settings import Method
-from ecre_models.task import UNKNOWN
-
-NO_RELATION = "no_relation"
-"""In sentence mode, the last of a model's labels."""
-
-
-def targets_of(
-    own: Set[str], labels: Sequence[str], method: Method, maybe: Set[str] = frozenset()
-) -> list[float]:
-    """For a pair that has some labels, and may have others.
-
-    Under a softmax, a target for the right label alone makes the loss the usual cross-entropy.
-    """
-    if method.sentences:
-        right = own if own or maybe else {NO_RELATION}
-        return [1.0 if label in right else UNKNOWN for label in labels]
-    return [UNKNOWN if label in maybe else float(label in own) for label in labels]
 
 
 def gold_triples(document: Document) -> set[tuple[str, str, str]]:
@@ -70,16 +52,6 @@ def inverses_in(documents: Sequence[Document]) -> dict[str, str]:
             reverses.update(product(own, labels.get((other, subject), [])))
     rising = reversed(reverses.most_common())
     return {label: inverse for (label, inverse), count in rising if 2 * count > uses[label]}
-
-
-def is_one_way(documents: Sequence[Document]) -> bool:
-    """Whether some related pairs are also listed the other way round, and none is related so."""
-    answers = set()
-    for document in documents:
-        related = {(s, o) for s, o, _ in gold_triples(document) if s != o}
-        listed = {(pair.subject, pair.object) for pair in document.entity_pairs or []}
-        answers |= {(o, s) in related for s, o in related if (o, s) in listed or (o, s) in related}
-    return answers == {False}
 
 
 def training_pairs(

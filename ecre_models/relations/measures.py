@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean, harmonic_mean
 
+from ecre_models.abilities import Find
 from ecre_models.errors import InputError
 from ecre_models.evaluation.metrics import Average, Score
 from ecre_models.records import Document, EntityPair, Turn
-from ecre_models.relations.candidates import POSES
+from ecre_models.relations.candidates import CANDIDATE_MODES
 from ecre_models.relations.decoding import Relation
-from ecre_models.task import Find
 from ecre_models.text.segments import turns_of
 
 Findings = Sequence[Sequence[Relation]]
@@ -34,7 +34,9 @@ def macro(documents: Sequence[Document], findings: Findings, find: Find) -> Aver
 
 def conversational(documents: Sequence[Document], findings: Findings, find: Find) -> Average:
     """DialogRE's F1c: each listed pair is judged again after every turn."""
-    scores = [score for row in documents for score in _turn_by_turn(POSES["given"](row), find)]
+    scores = [
+        score for row in documents for score in _turn_by_turn(CANDIDATE_MODES["given"](row), find)
+    ]
     scores = scores or [Score()]
     precision = fmean(score.precision if score.predicted else 100 for score in scores)
     recall = fmean(score.recall for score in scores)

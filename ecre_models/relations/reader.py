@@ -39,7 +39,7 @@ class Verdict(NamedTuple):
 
 class Reader(ABC, Generic[P]):
     @abstractmethod
-    def passage(self, document: Document) -> P: ...
+    def featurize(self, document: Document) -> P: ...
 
     def is_listed(self, passage: P) -> bool:
         """Whether the row chose its pairs, though the model has learned from every pair."""

@@ -1,4 +1,4 @@
-"""Sentence mode: each sentence goes to either reader as a document of its own."""
+"""Sentence mode's reader, which passes each sentence on as a document of its own."""
 
 from __future__ import annotations
 
@@ -48,11 +48,11 @@ class SentenceReader(Reader[Passage]):
     def __init__(self, reader: Reader[Any]) -> None:
         self._reader = reader
 
-    def passage(self, document: Document) -> Passage:
+    def featurize(self, document: Document) -> Passage:
         prose, read = _Prose(document, document.entity_pairs or []), []
         for sentence, part in zip(prose.sentences, prose.parts(), strict=True):
             with suppress(Skipped):
-                read.append((sentence, self._reader.passage(part)))
+                read.append((sentence, self._reader.featurize(part)))
         if not read:
             raise Skipped("no pair to judge: no sentence holds two `entities`, or a listed pair")
         return Passage(read, all(map(prose.holding, document.entity_pairs or [])))
@@ -92,15 +92,6 @@ class SentenceReader(Reader[Passage]):
             yield Verdict(n, (verdict.passage, verdict.pair), *places, verdict.probabilities)
 
 
-def sentences_in(parts: Sequence[Segment]) -> list[Segment]:
-    """Return the sentences of some turns or clauses, each with its speaker."""
-    return [
-        sentence._replace(speaker=part.speaker)
-        for part in parts
-        for sentence in _split(part.words(), [])
-    ]
-
-
 class _Prose:
     """A document's sentences. None ends within a name, or between the spans of one of `pairs`."""
 
@@ -121,7 +112,7 @@ class _Prose:
         self.sentences = [
             Sentence(words, n if turns else None)
             for n, segment in enumerate(segments)
-            for words in _split(segment, reaches.get(n, []))
+            for words in split_sentences(segment, reaches.get(n, []))
         ]
         finder = MentionFinder([sentence.words for sentence in self.sentences])
 
@@ -183,8 +174,8 @@ def _by_segment(spans: Iterable[Span], segments: Sequence[Segment]) -> dict[int,
     return found
 
 
-def _split(segment: Segment, whole: Sequence[Span]) -> list[Segment]:
-    """No cut falls inside one of the `whole` spans."""
+def split_sentences(segment: Segment, whole: Sequence[Span]) -> list[Segment]:
+    """Cut a segment into sentences. No cut falls inside one of the `whole` spans."""
     spans: list[Span] = []
     origin, waiting, farthest = segment.start, sorted(whole, reverse=True), -1
     for start, end in sentence_spans(segment.text):

@@ -3,36 +3,42 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from heapq import nlargest
-from itertools import groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
+from ecre_models.abilities import (
+    AnsweredQuery,
+    CandidateMode,
+    Explains,
+    HasCandidateModes,
+    HasMeasures,
+    ImportsLabels,
+)
 from ecre_models.errors import InputError
 from ecre_models.evaluation.metrics import Metric, Score
 from ecre_models.evaluation.thresholds import Thresholds
-from ecre_models.links import Arrow, End, Exchange, Link
+from ecre_models.links import Arrow, End, Link
 from ecre_models.manifest import Manifest
 from ecre_models.nn.inputs import Infer
 from ecre_models.records import Document
 from ecre_models.relations.arrows import relations_from
 from ecre_models.relations.brs.reader import SequenceReader
-from ecre_models.relations.candidates import POSES, named_pairs
-from ecre_models.relations.decoding import Relation, likelier_way, relations_of
+from ecre_models.relations.candidates import CANDIDATE_MODES, named_pairs
+from ecre_models.relations.decoding import Relation
 from ecre_models.relations.labels import (
-    NO_RELATION,
     gold_links,
     gold_triples,
     inverses_in,
-    is_one_way,
 )
 from ecre_models.relations.measures import conversational, macro
-from ecre_models.relations.reader import Reader, Verdict
+from ecre_models.relations.modes import DocumentMode
+from ecre_models.relations.reader import Verdict
 from ecre_models.relations.scenes.reader import SceneReader
-from ecre_models.relations.sentences import SentenceReader, sentences_in
+from ecre_models.relations.sentence_mode import SentenceMode
 from ecre_models.relations.settings import RECIPES, Method
-from ecre_models.task import Example, Task
+from ecre_models.task import Task, TrainingDocument
 from ecre_models.text.segments import Segment
 from ecre_models.text.tokenizer import Tokenizer
 
@@ -41,9 +47,12 @@ if TYPE_CHECKING:
     from ecre_models.nn.network import Network
 
 
-class Relations(Task[Method, Any, Relation]):
+class Relations(
+    Task[Method, Any, Relation], Explains, ImportsLabels, HasCandidateModes, HasMeasures
+):
+    """Finds how the people and things in a document are related."""
+
     name = "relations"
-    table = "relations"
     input_columns = ("entities", "entity_pairs")
     label_column = "relations"
     method_type = Method
@@ -53,17 +62,13 @@ class Relations(Task[Method, Any, Relation]):
 
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         super().__init__(manifest, tokenizer)
-        finds = self.method.find_arguments
-        self.reader: Reader[Any] = (SceneReader if finds else SequenceReader)(
-            self.method, manifest, tokenizer
-        )
-        self._labels = manifest.labels
-        if self.method.sentences:
-            self.reader, self._labels = SentenceReader(self.reader), manifest.labels[:-1]
+        self._mode = _mode_of(self.method)
+        model_reader = SceneReader if self.method.find_arguments else SequenceReader
+        self.reader = self._mode.reader(model_reader(self._mode, manifest, tokenizer))
         self.thresholds = self._thresholds()
 
     @classmethod
-    def fit(
+    def infer_config(
         cls, method: Method, documents: Sequence[Document], known: Sequence[str] = ()
     ) -> tuple[Method, list[str]]:
         counts = Counter(label for document in documents for *_, label in gold_triples(document))
@@ -78,11 +83,7 @@ class Relations(Task[Method, Any, Relation]):
             inverses = inverses_in(documents) | back | method.inverses
             method = method.model_copy(update={"inverses": inverses})
         labels = sorted(counts, key=lambda label: (-counts[label], label))
-        if method.sentences:
-            labels = [*(label for label in labels if label != NO_RELATION), NO_RELATION]
-            if method.one_way is None:
-                method = method.model_copy(update={"one_way": is_one_way(documents)})
-        return method, labels
+        return _mode_of(method).infer_config(labels, documents)
 
     @classmethod
     def gold(cls, method: Method, document: Document) -> list[Link]:
@@ -95,19 +96,18 @@ class Relations(Task[Method, Any, Relation]):
         return not related or any(unrelated) or any(p not in related for p in named_pairs(document))
 
     @classmethod
-    def columns_for(cls, regions: Sequence[End], arrows: Sequence[Arrow]) -> dict[str, Any]:
+    def label_columns(cls, regions: Sequence[End], arrows: Sequence[Arrow]) -> dict[str, Any]:
         return {"relations": relations_from(regions, arrows)}
 
     @classmethod
-    def poses(cls, method: Method) -> Mapping[str, Callable[[Document], Document]]:
-        return POSES
+    def candidate_modes(cls, method: Method) -> Mapping[str, CandidateMode]:
+        return CANDIDATE_MODES
 
-    def passage(self, document: Document) -> Any:
-        return self.reader.passage(document)
+    def featurize(self, document: Document) -> Any:
+        return self.reader.featurize(document)
 
     def segments(self, document: Document) -> list[Segment]:
-        parts = super().segments(document)
-        return sentences_in(parts) if self.method.sentences else parts
+        return self._mode.segments(document)
 
     def caveat(self, passage: Any) -> str | None:
         return self.reader.caveat(passage)
@@ -115,26 +115,20 @@ class Relations(Task[Method, Any, Relation]):
     def network(self, encoder: Encoder) -> Network:
         return self.reader.network(encoder)
 
-    def examples(self, document: Document) -> list[Example]:
-        return self.reader.examples(document)
+    def training_document(self, document: Document) -> TrainingDocument:
+        return TrainingDocument(self.reader.examples(document))
 
     def find(self, passages: Sequence[Any], infer: Infer, threshold: float) -> list[list[Relation]]:
-        seen: dict[tuple[int, Any], list[Verdict]] = defaultdict(list)
+        by_pair: list[dict[Any, list[Verdict]]] = [defaultdict(list) for _ in passages]
         for verdict in self.reader.verdicts(passages, infer, threshold):
-            seen[verdict.passage, verdict.pair].append(verdict)
-        found: list[list[Relation]] = [[] for _ in passages]
-        # In sentence mode, a pair's key begins with its sentence.
-        stretch = (lambda key: (key[0], key[1][0])) if self.method.one_way else (lambda key: key)
-        for (passage, _), keys in groupby(sorted(seen), stretch):
-            own = [r for key in keys for r in relations_of(seen[key], self._labels, threshold)]
-            found[passage] += likelier_way(own) if self.method.one_way else own
-        return found
+            by_pair[verdict.passage][verdict.pair].append(verdict)
+        return [self._mode.relations(own, self.manifest.labels, threshold) for own in by_pair]
 
-    def explain(self, passage: Any, infer: Infer) -> list[Exchange]:
+    def explain(self, passage: Any, infer: Infer) -> list[AnsweredQuery]:
         """Each pair that was judged, with its likeliest labels."""
         lowest = self.thresholds.lowest
         return [
-            Exchange(
+            AnsweredQuery(
                 f"{verdict.subject.name} → {verdict.object.name}",
                 nlargest(
                     3,
@@ -154,10 +148,7 @@ class Relations(Task[Method, Any, Relation]):
 
     def coverage(self, document: Document, findings: Sequence[Relation]) -> Score:
         related = {(subject, other) for subject, other, _ in gold_triples(document)}
-        judged = {(finding.subject, finding.object) for finding in findings}
-        if self.method.one_way:
-            judged |= {(other, subject) for subject, other in judged}
-        return Score.of(judged, related)
+        return Score.of(self._mode.judged_pairs(findings), related)
 
     def _thresholds(self) -> Thresholds:
         if not self.method.find_arguments:
@@ -173,6 +164,10 @@ class Relations(Task[Method, Any, Relation]):
 
     def _candidate_mode(self, passage: Any) -> str | None:
         return "given" if self.reader.is_listed(passage) else None
+
+
+def _mode_of(method: Method) -> DocumentMode:
+    return SentenceMode(method) if method.sentences else DocumentMode(method)
 
 
 def _without_listed_pairs(document: Document) -> Document:

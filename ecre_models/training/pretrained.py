@@ -39,7 +39,7 @@ def untrained(
     settings: EncoderSettings,
     seed: int,
 ) -> Extractor:
-    """The model that training starts from, given what `task_type.fit` made of the documents."""
+    """Return the model that training starts from: a pretrained encoder with a new head."""
     torch.manual_seed(seed)
     tokenizer, encoder = _fetch(name, settings, documents)
     manifest = manifest_for(task_type, documents, method, labels, settings, encoder)

@@ -17,11 +17,13 @@ def describe(output: Location, tasks: Iterable[type[AnyTask]], texts: Mapping[st
     sections = []
     for task in tasks:
         findings = defaultdict(list)
-        for name in (output / task.table).files():
-            for row in parquet.read(output / task.table / name).to_pylist():
+        for name in (output / task.finding_type.table).files():
+            for row in parquet.read(output / task.finding_type.table / name).to_pylist():
                 findings[row["doc_id"]].append(_line(task.finding_type(**row).link()))
         found = [doc_id for doc_id in texts if doc_id in findings]
-        sections.append(f"== {task.table}/: findings in {len(found)} of {len(texts)} documents ==")
+        sections.append(
+            f"== {task.finding_type.table}/: findings in {len(found)} of {len(texts)} documents =="
+        )
         for doc_id in found[:_DOCUMENTS_FOR_EACH_TABLE]:
             quoted = textwrap.indent(texts[doc_id], "  | ")
             sections.append("\n".join([doc_id, quoted, *(f"  {f}" for f in findings[doc_id])]))

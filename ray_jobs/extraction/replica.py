@@ -45,7 +45,7 @@ class Replica:
         """A replica that fails on a harmless text must not blame any row."""
         try:
             for extractor in self._extractors.values():
-                extractor.run([extractor.task.passage(_HARMLESS)])
+                extractor.run([extractor.task.featurize(_HARMLESS)])
         except Exception as error:
             return error
         return None

@@ -79,7 +79,7 @@ def _quotes_are_in_place(output: Location, part: Part, piece: Slice, texts: Sequ
     """Return whether a slice has findings, and each quotes its row, as after a `touch`."""
     row = pc.field("source_row")
     in_slice = (pc.field("source_file") == piece.file) & (row >= piece.start) & (row < piece.stop)
-    findings = parquet.read(output / part.files[0]).filter(in_slice).to_pylist()
+    findings = parquet.read(output / part.findings_file).filter(in_slice).to_pylist()
     return bool(findings) and all(
         plain(end.words) in texts[finding["source_row"] - piece.start]
         for finding in findings

@@ -48,15 +48,15 @@ class ExtractStep:
         )
         results = self._extractor.run(read)
 
-        findings = [[finding.model_dump() for finding in result.findings] for result in results]
-        added = {
-            "": pa.array(findings, pa.list_(pa.struct(columns_of(task.finding_type)))),
-            "_status": pa.array([result.status for result in results], pa.string()),
-            "_reason": pa.array([result.reason for result in results], pa.string()),
-        }
-        name = task.table
-        while present & {name + ending for ending in added}:
-            name = f"found_{name}"
-        for ending, values in added.items():
-            table = table.append_column(name + ending, values)
+        for row_type in (task.finding_type, *task.other_row_types):
+            list_type = pa.list_(pa.struct(columns_of(row_type)))
+            added = {"": pa.array([result.rows(row_type) for result in results], list_type)}
+            if row_type is task.finding_type:
+                added["_status"] = pa.array([result.status for result in results], pa.string())
+                added["_reason"] = pa.array([result.reason for result in results], pa.string())
+            name = row_type.table
+            while present & {name + ending for ending in added}:
+                name = f"found_{name}"
+            for ending, values in added.items():
+                table = table.append_column(name + ending, values)
         return table

@@ -34,10 +34,14 @@ def write(run: Run, work: Work) -> None:
 
 
 def _tables(run: Run, work: Work, task: str) -> list[pa.Table]:
-    findings, documents = [], []
+    """Return a part's tables in the order of `Part.files`."""
+    findings, others = TASKS[task].finding_type, TASKS[task].other_row_types
+    rows: dict[str, list[dict[str, object]]] = {findings.table: [], DOCUMENTS: []}
+    rows |= {row_type.table: [] for row_type in others}
     for source, result in zip(work.sources, work.results[task], strict=True):
         origin = {**source.columns(), "model": run.setups[task].model}
-        findings += [origin | finding.model_dump() for finding in result.findings]
+        for row in (*result.findings, *result.other_rows):
+            rows[row.table].append(origin | row.model_dump())
         document = DocumentRow(
             task=task,
             status=result.status,
@@ -45,9 +49,10 @@ def _tables(run: Run, work: Work, task: str) -> list[pa.Table]:
             findings=len(result.findings),
             run_id=run.run_id,
         )
-        documents.append(origin | document.model_dump())
-    return [
-        pa.Table.from_pylist(findings, extended(SCHEMAS[TASKS[task].table], run.kept_columns)),
-        pa.Table.from_pylist(documents, extended(SCHEMAS[DOCUMENTS], run.kept_columns)),
-        pa.Table.from_pylist([source._asdict() for source in work.sources], DIGESTS_SCHEMA),
+        rows[DOCUMENTS].append(origin | document.model_dump())
+    tables = [
+        pa.Table.from_pylist(own, extended(SCHEMAS[table], run.kept_columns))
+        for table, own in rows.items()
     ]
+    digests = pa.Table.from_pylist([source._asdict() for source in work.sources], DIGESTS_SCHEMA)
+    return [*tables, digests]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
+from ecre_models.abilities import ImportsLabels
 from ecre_models.errors import InputError, Rejected
 from ecre_models.links import Arrow, End
 from ecre_models.task import AnyTask
@@ -158,7 +159,9 @@ def _row(
         ]
     except _MALFORMED:
         raise Rejected("a relation has lost an end; draw it again") from None
-    columns = task.columns_for([end for own in ends.values() for end in own], arrows)
+    if not issubclass(task, ImportsLabels):
+        raise InputError(f"{task.name} cannot learn from Label Studio's export")
+    columns = task.label_columns([end for own in ends.values() for end in own], arrows)
     return {"id": annotated.data.get("id"), "text": text, **columns}
 
 

@@ -118,8 +118,8 @@ class Labelled:
     def only(self, numbers: Set[int]) -> Self:
         return replace(self, rows=[self.rows[n] for n in sorted(numbers)])
 
-    def posed(self, pose: Callable[[Document], Document]) -> Self:
-        both = zip(self.rows, self.prepare(pose), strict=True)
+    def transformed(self, change: Callable[[Document], Document]) -> Self:
+        both = zip(self.rows, self.prepare(change), strict=True)
         rows = [row._replace(document=done) for row, done in both if isinstance(done, Document)]
         return replace(self, rows=rows)
 
@@ -136,7 +136,7 @@ class Labelled:
         report_excluded(self.location, results)
         return results
 
-    def passages(self, task: AnyTask) -> list[object]:
+    def featurize(self, task: AnyTask) -> list[object]:
         """What `Extractor.run` takes, once the labels are known to fit the text."""
 
         def read(document: Document) -> object:

@@ -86,7 +86,8 @@ class Part(Settings):
 
     slices: list[Slice]
     files: list[str]
-    """One in the task's table, one in `documents/` and, from format 4 on, one in `_digests/`."""
+    """There is one in the task's main table, one in `documents/`, one in each further table of
+    the task and, from format 4 on, one in `_digests/`."""
 
     counts: Counts
     batch: int | None = None
@@ -96,6 +97,10 @@ class Part(Settings):
     def batch_number(self) -> int:
         """Before format 4, each run was a batch, and its claim in the part's name is the number."""
         return int(self.name.split("-")[1]) if self.batch is None else self.batch
+
+    @property
+    def findings_file(self) -> str:
+        return self.files[0]
 
     @property
     def documents_file(self) -> str:

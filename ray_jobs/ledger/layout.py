@@ -38,10 +38,11 @@ def column_name(name: str) -> str:
 
 
 def files_of(name: str, task: str, source_file: str) -> list[str]:
-    """A part's findings file and documents file, under its input's partition, and its digests."""
+    """Return a part's files in the order of `Part.files`, under the partition of its input."""
     parts = (folder.partition("=") for folder in partition_of(source_file))
     folders = [f"{column_name(key)}={value}" for key, _, value in parts]
-    tables = TASKS[task].table, DOCUMENTS
+    others = [row_type.table for row_type in TASKS[task].other_row_types]
+    tables = [TASKS[task].finding_type.table, DOCUMENTS, *others]
     files = [visible("/".join([table, *folders, f"{name}.parquet"])) for table in tables]
     # With this suffix, a glob for `*.parquet` over the whole OUTPUT finds only the tables.
     return [*files, f"{DIGESTS}/{name}.digests"]

@@ -91,7 +91,8 @@ def _tables(status: Status, parts: Sequence[Part]) -> Iterator[tuple[Part, list[
         surplus: Set[str] = status.surplus.get(part.name, set())
         current = ~pc.field("source_file").isin(pa.array(surplus, pa.string()))
         try:
-            return [parquet.read(status.output / file).filter(current) for file in part.table_files]
+            files = part.findings_file, part.documents_file
+            return [parquet.read(status.output / file).filter(current) for file in files]
         except FileNotFoundError as error:
             raise RunFailed(
                 f"a result file is gone ({error}); try again once no run is changing "

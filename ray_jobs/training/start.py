@@ -24,7 +24,7 @@ def starting_model(
     """`origin` is an encoder's name, or the model to go on from, or to learn from."""
     known = origin.manifest.labels if isinstance(origin, Checkpoint) else []
     try:
-        method, labels = task.fit(settings.method, data.documents, known)
+        method, labels = task.infer_config(settings.method, data.documents, known)
     except InputError as error:
         raise InputError(f"{data.location}: {error}") from None
     seed = settings.training.seed

@@ -26,10 +26,10 @@ class ValidationRow(NamedTuple):
 
 def validation_rows(task: AnyTask, data: Labelled) -> list[ValidationRow]:
     """Return every row as extraction would get it, and again in its candidate mode, if any."""
-    plain = data.posed(task.thresholds.as_extracted)
+    plain = data.transformed(task.thresholds.as_extracted)
     rows = [
         ValidationRow(None, document, features)
-        for document, features in zip(plain.documents, plain.passages(task), strict=True)
+        for document, features in zip(plain.documents, plain.featurize(task), strict=True)
     ]
     if not _have_gold(task, rows):
         raise InputError(f"{data.location} has no positive label, so F1 cannot choose a checkpoint")

@@ -35,7 +35,7 @@ def assert_exact(output, files, models):
             expected_findings += [origin | finding.model_dump() for finding in result.findings]
             outcome = {"status": result.status, "reason": result.reason}
             expected_documents.append(origin | outcome | {"findings": len(result.findings)})
-        _assert_same(read(output, model.task.table), expected_findings)
+        _assert_same(read(output, model.task.finding_type.table), expected_findings)
         _assert_same([d for d in documents if d["task"] == model.task.name], expected_documents)
     stored = {name for name in Location.parse(output).files() if not name.startswith("_ledger/")}
     assert stored == Journal(Location.parse(output)).state.result_files()

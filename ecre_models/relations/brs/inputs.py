@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ecre_models.errors import Rejected
 from ecre_models.nn.inputs import SequenceInput
-from ecre_models.relations.settings import Method
+from ecre_models.relations.modes import DocumentMode
 from ecre_models.relations.views import Speaker, View, views_of
 from ecre_models.text.mentions import Mention
 from ecre_models.text.tokenizer import Tokenizer
@@ -52,10 +52,10 @@ class PairInput(SequenceInput):
 
 class Prompter:
     def __init__(
-        self, method: Method, tokenizer: Tokenizer, max_tokens: int, label_count: int
+        self, mode: DocumentMode, tokenizer: Tokenizer, max_tokens: int, label_count: int
     ) -> None:
-        self._layout = method.layout
-        self._most_pairs = 1 if method.sentences else method.pairs_in_a_pass
+        self._layout = mode.method.layout
+        self._most_pairs = mode.pairs_in_a_pass
         self._tokenizer = tokenizer
         self._max_tokens = max_tokens
         self._label_count = label_count

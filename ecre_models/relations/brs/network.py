@@ -8,7 +8,7 @@ from ecre_models.nn.encoder import Encoder
 from ecre_models.nn.network import Network, sum_by_group
 from ecre_models.relations.brs.collate import PairCollator, PairQuestions
 from ecre_models.relations.gate import RefinementGate
-from ecre_models.relations.settings import Method
+from ecre_models.relations.modes import DocumentMode
 
 
 class PairNetwork(Network):
@@ -16,10 +16,10 @@ class PairNetwork(Network):
 
     label_layer = "gate.classifier"
 
-    def __init__(self, encoder: Encoder, label_count: int, method: Method) -> None:
+    def __init__(self, encoder: Encoder, label_count: int, mode: DocumentMode) -> None:
         super().__init__(encoder, PairCollator())
-        width = encoder.width
-        self.gate = RefinementGate(width, label_count, method)
+        width, method = encoder.width, mode.method
+        self.gate = RefinementGate(width, label_count, mode)
         self.mentions = nn.Linear(3 * width, width) if method.pool_mentions else None
         self._classified = method.vectors
 

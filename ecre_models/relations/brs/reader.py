@@ -14,9 +14,9 @@ from ecre_models.nn.inputs import Infer
 from ecre_models.records import Document, EntityPair, Span
 from ecre_models.relations.brs.inputs import Argument, ArgumentPair, PairInput, Prompter
 from ecre_models.relations.candidates import candidates
-from ecre_models.relations.labels import targets_of, training_pairs
+from ecre_models.relations.labels import training_pairs
+from ecre_models.relations.modes import DocumentMode
 from ecre_models.relations.reader import Place, Reader, Verdict
-from ecre_models.relations.settings import Method
 from ecre_models.relations.views import Speaker, View
 from ecre_models.task import Example
 from ecre_models.text.mentions import MentionFinder
@@ -43,23 +43,23 @@ class Passage:
 
 
 class SequenceReader(Reader[Passage]):
-    def __init__(self, method: Method, manifest: Manifest, tokenizer: Tokenizer) -> None:
-        self._method, self._labels, self._tokenizer = method, manifest.labels, tokenizer
-        self._prompter = Prompter(method, tokenizer, manifest.max_tokens, len(manifest.labels))
+    def __init__(self, mode: DocumentMode, manifest: Manifest, tokenizer: Tokenizer) -> None:
+        self._mode, self._labels, self._tokenizer = mode, manifest.labels, tokenizer
+        self._prompter = Prompter(mode, tokenizer, manifest.max_tokens, len(manifest.labels))
 
-    def passage(self, document: Document) -> Passage:
+    def featurize(self, document: Document) -> Passage:
         turns = turns_of(document)
         return self._passage(document, turns, candidates(document, turns))
 
     def network(self, encoder: Encoder) -> Network:
         from ecre_models.relations.brs.network import PairNetwork
 
-        return PairNetwork(encoder, len(self._labels), self._method)
+        return PairNetwork(encoder, len(self._labels), self._mode)
 
     def examples(self, document: Document) -> list[Example]:
         turns = turns_of(document)
         labelled = training_pairs(document, candidates(document, turns))
-        targets = [targets_of(own, self._labels, self._method) for own in labelled.values()]
+        targets = [self._mode.targets(own, self._labels) for own in labelled.values()]
         return [
             Example(prompt, [target for pair in prompt.pairs for target in targets[pair]])
             for prompt in self._passage(document, turns, list(labelled)).prompts

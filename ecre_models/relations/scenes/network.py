@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from ecre_models.nn.encoder import Encoder
 from ecre_models.nn.network import Network
 from ecre_models.relations.gate import RefinementGate
+from ecre_models.relations.modes import DocumentMode
 from ecre_models.relations.scenes.collate import (
     PaddedWindows,
     PairGroup,
@@ -15,7 +16,6 @@ from ecre_models.relations.scenes.collate import (
 )
 from ecre_models.relations.scenes.heads import Pairs, PairVectors, SpanHead, roles_of
 from ecre_models.relations.scenes.script import VOICES
-from ecre_models.relations.settings import Method
 
 
 class SceneNetwork(Network):
@@ -26,14 +26,15 @@ class SceneNetwork(Network):
 
     label_layer = "gate.classifier"
 
-    def __init__(self, encoder: Encoder, label_count: int, method: Method) -> None:
+    def __init__(self, encoder: Encoder, label_count: int, mode: DocumentMode) -> None:
+        method = mode.method
         collator = WindowCollator(label_count, has_relatedness_head=method.has_screen)
         super().__init__(encoder, collator)
         width = encoder.width
         self.voices = nn.Embedding(VOICES + 1, width)
         self.spans = SpanHead(width)
         self.pairs = PairVectors(width)
-        self.gate = RefinementGate(width, label_count, method)
+        self.gate = RefinementGate(width, label_count, mode)
         nn.init.normal_(self.voices.weight, std=0.02)
         self.has_screen = method.has_screen
         if method.screen_pairs:

@@ -16,7 +16,7 @@ from ecre_models.manifest import Manifest
 from ecre_models.nn.inputs import EncodingCache, Infer
 from ecre_models.records import Document, EntityPair
 from ecre_models.relations.candidates import candidates, check_entity_count
-from ecre_models.relations.labels import targets_of
+from ecre_models.relations.modes import DocumentMode
 from ecre_models.relations.reader import Place, Reader, Verdict
 from ecre_models.relations.scenes.arguments import (
     Argument,
@@ -29,7 +29,6 @@ from ecre_models.relations.scenes.arguments import (
 )
 from ecre_models.relations.scenes.inputs import input_for
 from ecre_models.relations.scenes.script import Scene, Script, Wording
-from ecre_models.relations.settings import Method
 from ecre_models.task import UNKNOWN, Example
 from ecre_models.text.tokenizer import Tokenizer
 
@@ -87,11 +86,12 @@ class _Staged(NamedTuple):
 
 
 class SceneReader(Reader[Passage]):
-    def __init__(self, method: Method, manifest: Manifest, tokenizer: Tokenizer) -> None:
-        self._method, self._labels, self._tokenizer = method, manifest.labels, tokenizer
+    def __init__(self, mode: DocumentMode, manifest: Manifest, tokenizer: Tokenizer) -> None:
+        self._mode, self._method = mode, mode.method
+        self._labels, self._tokenizer = manifest.labels, tokenizer
         self._max_tokens = manifest.max_tokens
 
-    def passage(self, document: Document) -> Passage:
+    def featurize(self, document: Document) -> Passage:
         if document.entity_pairs is None:
             return self._passage(self._cast(document, set(map(key_of, document.entities or []))))
         listed: Listed = defaultdict(set)
@@ -118,7 +118,7 @@ class SceneReader(Reader[Passage]):
     def network(self, encoder: Encoder) -> Network:
         from ecre_models.relations.scenes.network import SceneNetwork
 
-        return SceneNetwork(encoder, len(self._labels), self._method)
+        return SceneNetwork(encoder, len(self._labels), self._mode)
 
     def examples(self, document: Document) -> list[Example]:
         """Every pair of speakers and arguments. One that the labels leave out is a negative."""
@@ -203,7 +203,7 @@ class SceneReader(Reader[Passage]):
     def _learned(self, pair: EntityPair) -> tuple[Key, Key]:
         """In a sentence an argument is one mention. In a dialogue it is all that have its name."""
         by_name = key_of(pair.subject), key_of(pair.object)
-        return _keys(pair) if self._method.sentences else by_name
+        return _keys(pair) if self._mode.learns_by_mention else by_name
 
     def _targets(self, document: Document, cast: Cast) -> dict[tuple[Key, Key], list[float]]:
         """A relation listed one way does not deny its usual inverse the other way."""
@@ -217,7 +217,7 @@ class SceneReader(Reader[Passage]):
             targets[other, subject] = self._unlabelled(inverses)
         screen = [1.0] * self._method.has_screen
         for pair, own in labels.items():
-            targets[pair] = targets_of(own, self._labels, self._method) + screen
+            targets[pair] = self._mode.targets(own, self._labels) + screen
         return targets
 
     def _unlabelled(self, inverses: set[str]) -> list[float]:
@@ -225,7 +225,7 @@ class SceneReader(Reader[Passage]):
         if self._method.has_screen and not inverses:
             return [UNKNOWN] * len(self._labels) + [0.0]
         screen = [UNKNOWN] * self._method.has_screen
-        return targets_of(set(), self._labels, self._method, maybe=inverses) + screen
+        return self._mode.targets(set(), self._labels, maybe=inverses) + screen
 
 
 def _keys(pair: EntityPair) -> tuple[Key, Key]:

@@ -54,7 +54,11 @@ def test_the_network_follows_the_equations(encoder, recipe, variant):
     model = tiny.untrained_model("emotion-cause", encoder, setting, recipe=recipe)
     rows = [*tiny.labelled("emotion-cause", 4), {"clauses": ["tea"], "pairs": []}]
     rows.append({"clauses": ["tea"] * 12, "pairs": [{"emotion": 1, "cause": 10}]})
-    prompts = [e.input for row in rows for e in model.task.examples(Document.from_row(row))]
+    prompts = [
+        e.input
+        for row in rows
+        for e in model.task.training_document(Document.from_row(row)).examples
+    ]
     expected = torch.cat([by_the_equations(model.network, prompt) for prompt in prompts])
     torch.testing.assert_close(
         tiny.logits_of(model.network, prompts), expected, atol=1e-4, rtol=1e-4

@@ -52,7 +52,9 @@ def find(task, **row):
 
 def test_the_loss_has_its_three_parts(task):
     pairs = [{"emotion": 2, "cause": 0}, {"emotion": 2, "cause": 2}]
-    examples = task.examples(Document.from_row({"clauses": ["tea", "bus", "rain"], "pairs": pairs}))
+    examples = task.training_document(
+        Document.from_row({"clauses": ["tea", "bus", "rain"], "pairs": pairs})
+    ).examples
     tokenizer = task.tokenizer
 
     def prompt(query):
@@ -67,7 +69,7 @@ def test_the_loss_has_its_three_parts(task):
 
 
 def test_a_document_with_no_pair_teaches_no(task):
-    [example] = task.examples(Document(clauses=["tea", "bus"], pairs=[]))
+    [example] = task.training_document(Document(clauses=["tea", "bus"], pairs=[])).examples
     assert example.targets == [0, 0]
 
 
@@ -89,7 +91,9 @@ def test_the_default_recipe_also_asks_what_has_no_answer(default):
 @pytest.mark.parametrize("categories", [["joy"], ["joy", "anger"], [None]])
 def test_turn_2_learns_the_category_where_there_is_one(default, categories):
     pairs = [{"emotion": 0, "cause": 0, "category": category} for category in categories]
-    _, turn_2, *_ = default.examples(Document.from_row({"clauses": ["glad"], "pairs": pairs}))
+    _, turn_2, *_ = default.training_document(
+        Document.from_row({"clauses": ["glad"], "pairs": pairs})
+    ).examples
     wanted = [
         label in categories if categories[0] else math.nan for label in default.manifest.labels
     ]
@@ -124,7 +128,7 @@ def test_span_labels_teach_what_indexes_do(task):
     raw = Document.from_row({"text": "tea, rain. she was glad", "pairs": [spans]})
     indexes = [{"emotion": 2, "cause": 0}, {"emotion": 2, "cause": 1}]
     split = Document.from_row({"clauses": ["tea", "rain", "she was glad"], "pairs": indexes})
-    assert task.examples(raw) == task.examples(split)
+    assert task.training_document(raw).examples == task.training_document(split).examples
 
 
 @pytest.mark.parametrize(
@@ -138,7 +142,7 @@ def test_span_labels_teach_what_indexes_do(task):
 )
 def test_labels_that_do_not_fit_are_rejected(task, words, pair, message):
     with pytest.raises(Rejected, match=message):
-        task.examples(Document.from_row(words | {"pairs": [pair]}))
+        task.training_document(Document.from_row(words | {"pairs": [pair]}))
 
 
 @pytest.mark.parametrize(
@@ -153,7 +157,7 @@ def test_labels_that_do_not_fit_are_rejected(task, words, pair, message):
 )
 def test_queries_are_the_users_or_in_the_datas_language(text, queries, expected):
     document = Document.from_row({"clauses": [text], "pairs": [{"emotion": 0, "cause": 0}]})
-    written = EmotionCause.fit(Method(queries=queries), [document])[0].queries
+    written = EmotionCause.infer_config(Method(queries=queries), [document])[0].queries
     assert written.causes_of == expected
     with pytest.raises(ValueError, match="come from a trained model"):
         Method(queries=written.model_dump() | {"style": "pseudo"})
@@ -202,7 +206,7 @@ def test_pairs_are_scored_by_distance_and_by_their_number():
 def test_the_labels_can_give_the_emotions(task):
     spans = {"emotion_start": 5, "emotion_end": 9, "cause_start": 0, "cause_end": 3}
     document = Document.from_row({"text": "tea, glad", "pairs": [spans]})
-    assert task.poses(task.method)["given"](document).emotions == [1]
+    assert task.candidate_modes(task.method)["given"](document).emotions == [1]
 
 
 def test_scores_and_the_position_rule():

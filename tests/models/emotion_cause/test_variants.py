@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ecre_models.errors import InputError
-from ecre_models.evaluation.metrics import Score
+from ecre_models.evaluation.metrics import Score, score_all
 from ecre_models.records import Document
 from tests import tiny
 
@@ -34,7 +34,7 @@ def one_turn(encoder):
 )
 def test_each_learns_its_own_questions(encoder, name, lessons):
     row = {"clauses": ["tea", "glad"], "pairs": [{"emotion": 1, "cause": 0}]}
-    examples = variant(encoder, name).task.examples(Document.from_row(row))
+    examples = variant(encoder, name).task.training_document(Document.from_row(row)).examples
     assert {prompt.turn: targets for prompt, targets in examples} == lessons
 
 
@@ -44,7 +44,7 @@ def test_each_can_be_trained(encoder, name):
     model = tiny.teach(variant(encoder, name, "method.negatives=true"), batches, 5e-3)
     documents = list(map(Document.from_row, tiny.labelled("emotion-cause", 30)))
     findings = [result.findings for result in model.extract(documents)]
-    assert model.task.score_all(documents, findings)[0].model.f1 > 80
+    assert score_all(model.task.score, documents, findings)[0].model.f1 > 80
 
 
 @given(st.integers(2, 160), st.data())

@@ -45,7 +45,11 @@ def model(request, encoder):
 
 def train_on_meta(model, documents):
     network = model.network
-    examples = [example for document in documents for example in model.task.examples(document)]
+    examples = [
+        example
+        for document in documents
+        for example in model.task.training_document(document).examples
+    ]
     # `to_device` refuses a batch that holds anything but tensors.
     batch = to_device(network.collator.collate([example.input for example in examples]), META)
     targets = to_device(network.collator.targets(examples), META)

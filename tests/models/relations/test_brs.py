@@ -154,7 +154,7 @@ def test_unlabelled_candidates_are_negatives(task):
         {"subject": "Host", "object": "tea", "labels": [second]},
     ]
     document = Document.from_row({"turns": ["Guest: tea", "Host: no"], "relations": relations})
-    [example] = task.examples(document)
+    [example] = task.training_document(document).examples
     assert example.targets == [0, 0, 1, 1, 0, 1]
 
 

@@ -5,6 +5,7 @@ import torch
 
 from ecre_models.records import Document
 from ecre_models.relations.gate import RefinementGate
+from ecre_models.relations.modes import DocumentMode
 from ecre_models.relations.settings import Method
 from tests import tiny
 
@@ -20,7 +21,7 @@ def gate_by_the_steps(gate, text, pair):
 
 def test_each_pair_is_refined_until_it_is_sure():
     torch.manual_seed(0)
-    gate = RefinementGate(width=8, label_count=3, method=Method())
+    gate = RefinementGate(width=8, label_count=3, mode=DocumentMode(Method()))
     gate.classifier.weight.data *= 4
     texts, pairs = torch.randn(2, 200, 8)
     logits, tries = zip(*map(gate_by_the_steps, [gate] * 200, texts, pairs), strict=True)
@@ -33,7 +34,11 @@ def test_the_network_follows_the_steps(encoder, pooled):
     setting = f"method.pool_mentions={pooled}"
     model = tiny.untrained_model("relations", encoder, setting, recipe="paper")
     network, rows = model.network, tiny.labelled("relations", 3)
-    prompts = [e.input for row in rows for e in model.task.examples(Document.from_row(row))]
+    prompts = [
+        e.input
+        for row in rows
+        for e in model.task.training_document(Document.from_row(row)).examples
+    ]
     expected = []
     for prompt in prompts:
         tokens = network.encode(network.collator.text([prompt]))

@@ -31,7 +31,7 @@ def test_bands_count_from_the_nearest_mention():
 @pytest.mark.parametrize("row", [{"text": "tea"}, {"turns": ["Guest: tea", "Host: no"]}])
 def test_every_weight_gets_a_gradient_even_with_no_pair(encoder, row):
     model = tiny.untrained_model("relations", encoder)
-    [example] = model.task.examples(Document.from_row(row | {"relations": []}))
+    [example] = model.task.training_document(Document.from_row(row | {"relations": []})).examples
     network = model.network.train()
     tiny.loss_of(network, [example]).backward()
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
@@ -40,7 +40,9 @@ def test_every_weight_gets_a_gradient_even_with_no_pair(encoder, row):
 @pytest.mark.parametrize(("screen", "span_weight"), [(True, 0.1), (False, 1)])
 def test_with_a_screen_the_labels_weigh_most(encoder, screen, span_weight):
     model = tiny.untrained_model("relations", encoder, f"method.screen_pairs={screen}")
-    [example] = model.task.examples(Document(turns=["Guest: tea", "Host: no"], relations=[]))
+    [example] = model.task.training_document(
+        Document(turns=["Guest: tea", "Host: no"], relations=[])
+    ).examples
     spans = len(example.input.scene.token_ids) * WIDEST
     pair = [1, 1, 0.3] if screen else [1, 1]
     weights = model.network.collator.loss_weights(example.input)
@@ -50,7 +52,11 @@ def test_with_a_screen_the_labels_weigh_most(encoder, screen, span_weight):
 def test_a_scene_scores_the_same_alone_and_in_a_batch(encoder):
     model = tiny.untrained_model("relations", encoder)
     rows = [*tiny.labelled("relations", 3), {"text": "tea"}]
-    prompts = [e.input for row in rows for e in model.task.examples(Document.from_row(row))]
+    prompts = [
+        e.input
+        for row in rows
+        for e in model.task.training_document(Document.from_row(row)).examples
+    ]
     alone = [tiny.logits_of(model.network, [prompt]) for prompt in prompts]
     assert [len(logits) for logits in alone] == [prompt.outputs for prompt in prompts]
     together = tiny.logits_of(model.network, prompts)

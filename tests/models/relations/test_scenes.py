@@ -120,7 +120,7 @@ def test_a_span_may_be_part_of_a_speakers_name(task):
     [found] = find(task, {"text": text, "entity_pairs": [pairs(("Clerk", "Host"))[0] | pair]})
     assert (found.subject, found.subject_start, found.subject_turn) == ("Clerk", 15, 1)
     with pytest.raises(Rejected, match="span"):
-        task.examples(Document(text=text, relations=[related("Head", "Host") | pair]))
+        task.training_document(Document(text=text, relations=[related("Head", "Host") | pair]))
 
 
 def test_a_row_says_if_some_of_its_pairs_could_not_be_judged(model):
@@ -263,7 +263,7 @@ def test_unlisted_pairs_are_negatives_but_for_a_usual_inverse(encoder, screen, e
     assert task.method.inverses == {"child_of": "parent_of", "parent_of": "child_of"}
 
     row = rows[2] | {"entity_pairs": pairs(("Guest", "Host"))}
-    [(prompt, targets)] = task.examples(Document.from_row(row))
+    [(prompt, targets)] = task.training_document(Document.from_row(row)).examples
     spans = len(prompt.scene.token_ids) * WIDEST
     [mum] = task.tokenizer.ids("mum")
     assert [n for n in range(spans) if targets[n]] == [prompt.scene.token_ids.index(mum) * WIDEST]
@@ -279,7 +279,7 @@ def test_each_pose_and_what_its_candidates_cover(task):
     relations = [related("Guest", "mum", "child_of"), related("Guest", "bus", "works_for")]
     document = Document.from_row({"turns": ["Guest: mum", "Host: bus tea"], "relations": relations})
     covered = {}
-    for name, pose in task.poses(task.method).items():
+    for name, pose in task.candidate_modes(task.method).items():
         found = find(task, pose(document).model_dump(), {"mum": 0.9})
         covered[name] = task.coverage(document, found)
     assert covered == {

@@ -109,7 +109,9 @@ def test_the_likelier_direction_is_chosen_in_each_sentence(encoder):
 def test_two_mentions_of_one_name_are_learned_as_two_arguments(encoder):
     text = "The bus because bus."
     row = {"text": text, "relations": [placed_pair(text, (16, 19), (4, 7)) | {"labels": ["cause"]}]}
-    [(prompt, targets)] = model_for(encoder, recipe="default").task.examples(Document(**row))
+    [(prompt, targets)] = (
+        model_for(encoder, recipe="default").task.training_document(Document(**row)).examples
+    )
     assert (prompt.pairs, [target == 1 for target in targets[-4:]]) == (
         [(0, 1), (1, 0)],
         [0, 1, 1, 0],
@@ -123,13 +125,17 @@ def test_two_mentions_of_one_name_are_learned_as_two_arguments(encoder):
 def test_labels_that_cannot_be_learned_are_rejected(task, other, labels, message):
     relations = [{"subject": "Tea", "object": other, "labels": labels}]
     with pytest.raises(Rejected, match=message):
-        task.examples(Document(text="Tea at the shop. The bus left.", relations=relations))
+        task.training_document(Document(text="Tea at the shop. The bus left.", relations=relations))
 
 
 def test_the_loss_is_the_cross_entropy_of_a_softmax_with_no_gate(encoder):
     model, logits = model_for(encoder), []
     model.network.gate.classifier.register_forward_hook(lambda *call: logits.append(call[-1]))
-    examples = [e for row in sentences(6) for e in model.task.examples(Document.from_row(row))]
+    examples = [
+        e
+        for row in sentences(6)
+        for e in model.task.training_document(Document.from_row(row)).examples
+    ]
     assert {len(prompt.pairs) for prompt, _ in examples} == {1}
     outputs = tiny.logits_of(model.network, [one for one, _ in examples])
     [plain], classes = logits, torch.tensor([targets.index(1) for _, targets in examples])
@@ -144,7 +150,7 @@ def test_the_loss_is_the_cross_entropy_of_a_softmax_with_no_gate(encoder):
 )
 def test_either_vector_can_be_classified_alone(encoder, vectors, read):
     model = model_for(encoder, f"method.vectors={vectors}")
-    example = model.task.examples(Document.from_row(sentences(1)[0]))[0]
+    example = model.task.training_document(Document.from_row(sentences(1)[0])).examples[0]
     tiny.logits_of(model.network, [example.input])[0].backward()
     halves = model.network.gate.classifier.weight.grad.chunk(2, dim=1)
     assert [bool(half.any()) for half in halves] == read
@@ -168,7 +174,7 @@ def test_it_can_start_from_a_model_that_screens_pairs(relation_model):
     old, rows = trained.task(), list(map(Document.from_row, sentences(9)))
     assert old.method.has_screen
     method = old.method.model_copy(update={"sentences": True})
-    method, labels = old.fit(method, rows, old.manifest.labels)
+    method, labels = old.infer_config(method, rows, old.manifest.labels)
     model = continued(trained, rows, method, labels, EncoderSettings(max_tokens=128), seed=0)
     network = tiny.teach(model, [sentences(2)]).network
     assert all(weight.grad is not None for weight in network.parameters() if weight.requires_grad)

@@ -32,7 +32,7 @@ def documents(teacher):
 
 
 def test_a_target_is_halfway_to_the_teachers_answer_or_else_that_answer(teacher, documents):
-    prompt, targets = teacher.task.examples(documents[0])[0]
+    prompt, targets = teacher.task.training_document(documents[0]).examples[0]
     [answer] = teacher.infer([prompt])
     document = TrainingDocument([Example(prompt, [math.nan, 1.0, 0.0, *targets[3:]])], print)
     [([mixed], draw_negatives)] = with_soft_targets(teacher, [document])

@@ -94,7 +94,9 @@ def test_a_turn_keeps_its_own_punctuation_and_an_empty_clause_gets_none(encoder)
 
 def test_the_three_turns_are_learned_from_one_sequence(model):
     pairs = [{"emotion": 2, "cause": 0, "category": "joy"}]
-    examples = model.task.examples(Document(clauses=["tea", "bus", "rain"], pairs=pairs))
+    examples = model.task.training_document(
+        Document(clauses=["tea", "bus", "rain"], pairs=pairs)
+    ).examples
     joy = [float(label == "joy") for label in model.task.manifest.labels]
     assert [(one.turn, one.about, targets) for one, targets in examples] == [
         ("emotions", None, [0, 0, 1]),

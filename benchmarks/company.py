@@ -11,13 +11,13 @@ import sys
 from collections.abc import Iterable, Sequence
 
 import ecre_models
+from ecre_models.data.records import Document
 from ecre_models.evaluation.metrics import Score
 from ecre_models.extractor import Extractor
-from ecre_models.records import Document
-from ecre_models.relations.candidates import labelled_names
-from ecre_models.relations.labels import gold_triples
-from ray_jobs.inputs.labelled import Labelled
-from ray_jobs.storage import Location
+from ecre_models.tasks.relations.candidates import labelled_names
+from ecre_models.tasks.relations.labels.gold import gold_triples
+from ray_jobs.io.labelled import Labelled
+from ray_jobs.io.storage import Location
 
 ROLES = ["Project Manager", "CHAIR", "user_42", "Head of Sales", "主持人", "Caller", "Q", "Host"]
 SPEAKER = re.compile(r"Speaker \d+")

@@ -11,8 +11,8 @@ import sys
 import time
 
 import ecre_models
-from ray_jobs.inputs.labelled import Labelled
-from ray_jobs.storage import Location, open_model
+from ray_jobs.io.labelled import Labelled
+from ray_jobs.io.storage import Location, open_model
 
 
 def measure(folder: str, text: str) -> None:

@@ -22,18 +22,19 @@ import pyarrow as pa
 from fsspec.implementations.memory import MemoryFileSystem
 from s3fs import S3FileSystem
 
-from ecre_models.task import RESULTS_VERSION
-from ray_jobs import parquet
-from ray_jobs.extraction import backlog
-from ray_jobs.extraction.settings import ExtractSettings
-from ray_jobs.extraction.summary import Summary
-from ray_jobs.extraction.survey import survey
-from ray_jobs.inputs.columns import Columns, Size
-from ray_jobs.ledger import layout, planner
+from ecre_models.tasks.base import RESULTS_VERSION
+from ray_jobs.extraction.config import ExtractSettings
+from ray_jobs.extraction.planning import pending
+from ray_jobs.extraction.planning.preflight import survey
+from ray_jobs.extraction.reporting.summary import Summary
+from ray_jobs.io import parquet
+from ray_jobs.io.columns import Columns, Size
+from ray_jobs.io.storage import Location, in_parallel
+from ray_jobs.ledger import planner
 from ray_jobs.ledger.entries import Counts, Entry, Part, Setup, Slice
+from ray_jobs.ledger.files import layout
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.ledger.writer import claim
-from ray_jobs.storage import Location, in_parallel
 from tests import tiny
 
 TASK, FILES, ROWS = "emotion-cause", 1_000_000, 1_000
@@ -113,7 +114,7 @@ def billion(model: Location) -> None:
     settings = ExtractSettings()
     with timed("first night"), patch.object(Columns, "inspect", lambda *_: Size(ROWS, 500)):
         found = survey([corpus], output, [model], settings, dry_run=True)
-        waves = backlog.waves(found, settings, Summary(output, 0, dry_run=True))
+        waves = pending.waves(found, settings, Summary(output, 0, dry_run=True))
         units = [unit for wave in waves for unit in planner.cut(wave.gaps, 10_000)]
     print(f"{len(units):,} units of {sum(unit.rows for unit in units):,} rows")
 

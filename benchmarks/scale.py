@@ -18,8 +18,8 @@ from tempfile import TemporaryDirectory
 import psutil
 import pyarrow as pa
 
-from ray_jobs import parquet
-from ray_jobs.storage import Location, in_parallel
+from ray_jobs.io import parquet
+from ray_jobs.io.storage import Location, in_parallel
 from tests import tiny
 
 FIRST_SECONDS, MEMORY_GROWTH, TIME_GROWTH = 60, 1.2, 11

@@ -16,9 +16,9 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from ray_jobs.storage import Location
+from ray_jobs.io.storage import Location
 from tests import tiny
-from tests.jobs.cluster.nodes import Cluster, kill_tree
+from tests.jobs.runtime.cluster.nodes import Cluster, kill_tree
 from tests.jobs.tables import FP32, assert_exact
 
 TITLES = {"replica": "(Extract", "reader": "(Read", "writer": "(Write", "witness": "::Witness"}

@@ -9,11 +9,11 @@ import random
 import sys
 
 import ecre_models
+from ecre_models.data.records import Document
 from ecre_models.evaluation.metrics import score_all
-from ecre_models.records import Document
 from ecre_models.text.segments import clauses_of
-from ray_jobs.inputs.labelled import Labelled
-from ray_jobs.storage import Location
+from ray_jobs.io.labelled import Labelled
+from ray_jobs.io.storage import Location
 
 
 def as_prose(document: Document, rng: random.Random) -> tuple[Document, list[tuple[int, int]]]:

@@ -19,10 +19,10 @@ def load(model: str | PathLike[str]) -> Extractor:
 
     `model` is its folder, the folder's http(s) address, or a Hugging Face id.
     """
-    from ecre_models.checkpoint import Checkpoint
+    from ecre_models.checkpoint.folder import Checkpoint
+    from ecre_models.checkpoint.sources import reader
     from ecre_models.extractor import Extractor
     from ecre_models.nn.hardware import Hardware
-    from ecre_models.sources import reader
 
     name = model if isinstance(model, str) else os.path.abspath(model)
     return Extractor.load(Checkpoint(name, reader(name)), Hardware.choose())

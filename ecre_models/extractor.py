@@ -9,17 +9,17 @@ from typing import Any, Self
 import safetensors.torch
 from transformers.initialization import no_init_weights
 
-from ecre_models.checkpoint import ENCODER_CONFIG, TOKENIZER, WEIGHTS, Checkpoint, seal
+from ecre_models.checkpoint.folder import ENCODER_CONFIG, TOKENIZER, WEIGHTS, Checkpoint, seal
+from ecre_models.data.records import Document
 from ecre_models.errors import Excluded
 from ecre_models.manifest import Manifest
-from ecre_models.nn.encoder import Encoder
-from ecre_models.nn.families import stored_config
+from ecre_models.nn.encoder.families import stored_config
+from ecre_models.nn.encoder.model import Encoder
 from ecre_models.nn.hardware import Hardware
 from ecre_models.nn.inference import Inference
 from ecre_models.nn.network import Network
-from ecre_models.records import Document
 from ecre_models.results import Result, Results
-from ecre_models.task import AnyTask, TableRow
+from ecre_models.tasks.base import AnyTask, TableRow
 
 
 class Extractor:

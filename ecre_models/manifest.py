@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ecre_models.settings import Settings
+from ecre_models.config import Settings
 
 FORMAT_VERSION = 4
 

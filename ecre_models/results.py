@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ecre_models.records import Document
-from ecre_models.task import Finding, TableRow
+from ecre_models.data.records import Document
+from ecre_models.tasks.base import Finding, TableRow
 
 _MOST_SHOWN = 25
 
@@ -33,8 +33,8 @@ class Result:
 
 class Results(list[Result]):
     def _repr_html_(self) -> str:
-        from ecre_models.pages import templates
-        from ecre_models.pages.cards import card_of
+        from ecre_models.render import templates
+        from ecre_models.render.cards import card_of
 
         cards = [
             card_of(

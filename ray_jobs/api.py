@@ -7,17 +7,17 @@ from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
-from ecre_models.registry import task_named
-from ray_jobs.compute import Compute
+from ecre_models.tasks.registry import task_named
 from ray_jobs.config import dotted_layers, resolve
 from ray_jobs.errors import RunFailed
 from ray_jobs.extraction import job
-from ray_jobs.extraction.settings import ExtractSettings
+from ray_jobs.extraction.config import ExtractSettings
+from ray_jobs.extraction.reporting.summary import Summary
 from ray_jobs.extraction.step import ExtractStep
-from ray_jobs.extraction.summary import Summary
-from ray_jobs.inputs.listing import parse_inputs
-from ray_jobs.progress import show_progress
-from ray_jobs.storage import Location, open_model
+from ray_jobs.io.listing.files import parse_inputs
+from ray_jobs.io.storage import Location, open_model
+from ray_jobs.runtime.progress import show_progress
+from ray_jobs.runtime.resources.compute import Compute
 
 if TYPE_CHECKING:
     from ecre_models.extractor import Extractor

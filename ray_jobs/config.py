@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeVar, get_args
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from ecre_models.config import Settings
 from ecre_models.errors import InputError, first_problem
-from ecre_models.settings import Settings
-from ray_jobs.storage import Location
+from ray_jobs.io.storage import Location
 
 S = TypeVar("S", bound=Settings)
 

@@ -46,7 +46,7 @@ def relation_model(encoder, tmp_path_factory):
 @pytest.fixture(scope="module")
 def ray_up():
     """One private Ray for a whole file of tests."""
-    from ray_jobs import cluster
+    from ray_jobs.runtime import cluster
 
     with cluster.connect():
         yield

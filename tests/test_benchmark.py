@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.speed import report
 from benchmarks.speed.ways import Authors, Case, Peer, Sample
-from ecre_models.records import Document
+from ecre_models.data.records import Document
 from tests import tiny
 
 

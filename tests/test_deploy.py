@@ -13,7 +13,7 @@ from ray.autoscaler._private.util import prepare_config, validate_config
 from ray.dashboard.modules.metrics.templates import PROMETHEUS_YML_TEMPLATE
 
 from ray_jobs.config import resolve, user_layers
-from ray_jobs.extraction.settings import ExtractSettings
+from ray_jobs.extraction.config import ExtractSettings
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from benchmarks.gpu_check import agreement, toy
-from ecre_models.nn import attention
+from ecre_models.nn.encoder import attention
 from ecre_models.nn.hardware import Hardware
 
 WITH_NO_JOBS = """

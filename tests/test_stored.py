@@ -12,16 +12,17 @@ import torch
 
 from ecre_models.extractor import Extractor
 from ecre_models.nn.hardware import Hardware
-from ray_jobs import parquet
-from ray_jobs.extraction.forgotten import Forgotten, text_digest
-from ray_jobs.extraction.kept import extended
-from ray_jobs.inputs.columns import Columns
-from ray_jobs.ledger import layout, planner
+from ray_jobs.extraction.forgetting.forgotten import Forgotten, text_digest
+from ray_jobs.extraction.kept_columns import extended
+from ray_jobs.io import parquet
+from ray_jobs.io.columns import Columns
+from ray_jobs.io.storage import Location, open_model
+from ray_jobs.ledger import planner
 from ray_jobs.ledger.entries import Unaccepted
+from ray_jobs.ledger.files import layout
+from ray_jobs.ledger.files.schemas import SCHEMAS
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.ledger.writer import claim, leftovers
-from ray_jobs.storage import Location, open_model
-from ray_jobs.tables import SCHEMAS
 
 STORED = Path(__file__).with_name("stored")
 

@@ -11,13 +11,13 @@ import pyarrow.parquet as pq
 import torch
 
 from benchmarks.gpu_check import toy
-from ecre_models.emotion_cause.read_once.collate import TURNS
-from ecre_models.records import Document
-from ecre_models.registry import TASKS
+from ecre_models.data.records import Document
+from ecre_models.tasks.emotion_cause.read_once.collate import TURNS
+from ecre_models.tasks.registry import TASKS
 from ecre_models.training.pretrained import untrained
 from ray_jobs.config import user_layers
-from ray_jobs.storage import Location
-from ray_jobs.training.settings import train_settings
+from ray_jobs.io.storage import Location
+from ray_jobs.training.config import train_settings
 
 FILLERS = ["the bus left", "it was noon", "they had tea", "the shop was open", "rain fell at night"]
 FEELINGS = {"she was glad": "joy", "he was angry": "anger"}

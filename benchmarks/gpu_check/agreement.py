@@ -12,7 +12,7 @@ from ecre_models.errors import InputError
 from ecre_models.extractor import Extractor
 from ecre_models.nn.batches import to_device
 from ecre_models.nn.hardware import Hardware
-from ecre_models.task import Example
+from ecre_models.tasks.base import Example
 
 TOLERANCES = {"fp32": 1e-3, "fp16": 0.02, "bf16": 0.1, "int8": 0.15, "fp8": 0.3}
 """The most that the difference's norm may be, as a share of the norm of the CPU's values."""

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import BertConfig, BertModel
 
 from ecre_models.nn.batches import collate_tokens, to_device
-from ecre_models.nn.encoder import Encoder
+from ecre_models.nn.encoder.model import Encoder
 from ecre_models.nn.hardware import Hardware
 from ecre_models.nn.inputs import SequenceInput
 

@@ -9,12 +9,12 @@ from typing import Any
 import torch
 from transformers import BertConfig, BertModel, BertTokenizer
 
+from ecre_models.config import EncoderSettings, TrainingSettings
+from ecre_models.data.records import Document
 from ecre_models.evaluation.metrics import score_all
 from ecre_models.extractor import Extractor
 from ecre_models.nn.hardware import Hardware
-from ecre_models.records import Document
-from ecre_models.registry import TASKS
-from ecre_models.settings import EncoderSettings, TrainingSettings
+from ecre_models.tasks.registry import TASKS
 from ecre_models.training.pretrained import untrained
 from ecre_models.training.stepper import Stepper
 

@@ -16,8 +16,8 @@ from benchmarks.speed import report
 from benchmarks.speed.measuring import WAYS, measure, usual_ways
 from benchmarks.speed.ways import Case
 from ecre_models.nn.hardware import Hardware
-from ray_jobs.inputs.labelled import Labelled
-from ray_jobs.storage import Location, open_model
+from ray_jobs.io.labelled import Labelled
+from ray_jobs.io.storage import Location, open_model
 
 
 def main() -> int:

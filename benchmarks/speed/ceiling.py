@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from benchmarks.speed.ways import Case, Sample, Way
-from ecre_models.nn import kernels
+from ecre_models.nn.encoder import kernels
 from ecre_models.nn.hardware import Hardware
 
 

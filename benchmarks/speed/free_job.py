@@ -8,21 +8,21 @@ from torch import Tensor
 
 from benchmarks.speed.job import Job
 from benchmarks.speed.ways import Case, Sample
-from ecre_models.checkpoint import ENCODER_CONFIG, Checkpoint
+from ecre_models.checkpoint.folder import ENCODER_CONFIG, Checkpoint
+from ecre_models.data.records import Document
 from ecre_models.extractor import Extractor
-from ecre_models.nn.encoder import Encoder
-from ecre_models.nn.families import stored_config
+from ecre_models.nn.encoder.families import stored_config
+from ecre_models.nn.encoder.model import Encoder
 from ecre_models.nn.hardware import Hardware
-from ecre_models.records import Document
-from ecre_models.relations.scenes.heads import Pairs, PairVectors, rows_of
+from ecre_models.tasks.relations.span_pair.heads import Pairs, PairVectors, rows_of
 from ray_jobs.cli import main
-from ray_jobs.compute import Compute
-from ray_jobs.extraction import pipeline
-from ray_jobs.extraction.reading import Reader
-from ray_jobs.extraction.replica import Replica
 from ray_jobs.extraction.run import Run
-from ray_jobs.storage import Location
-from ray_jobs.workers import Workers
+from ray_jobs.extraction.stages import pipeline
+from ray_jobs.extraction.stages.reading import Reader
+from ray_jobs.extraction.stages.replica import Replica
+from ray_jobs.io.storage import Location
+from ray_jobs.runtime.resources.compute import Compute
+from ray_jobs.runtime.resources.workers import Workers
 
 _READY = "ready"
 """A file that the replica leaves beside the model. No unit is read before the clock starts."""

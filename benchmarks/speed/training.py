@@ -5,8 +5,8 @@ import time
 from benchmarks.speed.ways import Case, Sample, Way, padded, peak_mib
 from ecre_models.nn.hardware import Hardware
 from ecre_models.training.stepper import Stepper
-from ray_jobs.compute import Compute
-from ray_jobs.training.settings import train_settings
+from ray_jobs.runtime.resources.compute import Compute
+from ray_jobs.training.config import train_settings
 
 _STEPS = 3
 

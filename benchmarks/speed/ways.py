@@ -9,16 +9,16 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from ecre_models.data.records import Document
 from ecre_models.extractor import Extractor
 from ecre_models.nn.batches import TokenBatch
-from ecre_models.nn.encoder import Encoder
+from ecre_models.nn.encoder.model import Encoder
 from ecre_models.nn.hardware import Hardware
-from ecre_models.records import Document
-from ecre_models.relations.candidates import candidates
-from ecre_models.task import Finding
+from ecre_models.tasks.base import Finding
+from ecre_models.tasks.relations.candidates import candidates
 from ecre_models.text.segments import turns_of
-from ray_jobs.compute import Compute
-from ray_jobs.storage import Location, open_model
+from ray_jobs.io.storage import Location, open_model
+from ray_jobs.runtime.resources.compute import Compute
 
 Findings = set[tuple[object, ...]]
 """Each is a document's number, and the words of something found in it."""

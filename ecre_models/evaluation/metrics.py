@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from ecre_models.records import Document
+from ecre_models.data.records import Document
 
 
 @dataclass(frozen=True)

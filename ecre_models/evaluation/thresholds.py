@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from math import sqrt
 from typing import Any, NamedTuple
 
+from ecre_models.data.records import Document
 from ecre_models.evaluation.metrics import Score, Scorer
 from ecre_models.manifest import Manifest
-from ecre_models.records import Document
 
 
 class Choice(NamedTuple):

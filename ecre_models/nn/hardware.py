@@ -8,8 +8,8 @@ from typing import Literal, Self
 
 import torch
 
+from ecre_models.config import Precision
 from ecre_models.errors import InputError
-from ecre_models.settings import Precision
 
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 _CPU_BATCH_TOKENS, _MOST_BATCH_TOKENS = 2048, 65_536

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from torch import Tensor, nn
 
 from ecre_models.nn.batches import Batch, Collator, Targets
-from ecre_models.nn.encoder import Encoder
+from ecre_models.nn.encoder.model import Encoder
 
 
 class Network(nn.Module, ABC):

@@ -1,1 +1,1 @@
-"""From a row to tokens: turns, clauses, writing systems, tokenizing and windows."""
+"""From a row to tokens: turns, clauses, names, writing systems, tokenizing and windows."""

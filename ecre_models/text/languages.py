@@ -8,7 +8,7 @@ from typing import Literal
 
 import regex
 
-from ecre_models.records import Document
+from ecre_models.data.records import Document
 from ecre_models.text.markup import plain_words
 
 Language = Literal["en", "zh", "other"]

@@ -7,8 +7,8 @@ from html.entities import html5
 
 import regex
 
-from ecre_models.records import Span
-from ecre_models.text.timestamps import TIME
+from ecre_models.data.records import Span
+from ecre_models.text.transcripts.timestamps import TIME
 
 _MAY_HAVE_MARKUP = re.compile(r"[>&{\\]")
 

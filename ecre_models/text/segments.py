@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import regex
 
-from ecre_models.records import Document, Span, Turn
-from ecre_models.text.clauses import Splitter
-from ecre_models.text.search import VerbatimFinder
-from ecre_models.text.transcripts import label_of, read_transcript
+from ecre_models.data.records import Document, Span, Turn
+from ecre_models.text.names.search import VerbatimFinder
+from ecre_models.text.prose.clauses import Splitter
+from ecre_models.text.transcripts.turns import label_of, read_transcript
 
 # What follows the name in `Host:` or `Host (laughing):`.
 _PLAIN_LABEL_END = regex.compile(r"\s*(?:[(（\[][^:]*[)）\]])?[:：]")

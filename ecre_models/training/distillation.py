@@ -8,7 +8,7 @@ import numpy as np
 
 from ecre_models.extractor import Extractor
 from ecre_models.nn.inputs import Answer, EncodingCache, ModelInput, group_by_sequence
-from ecre_models.task import Example, TrainingDocument
+from ecre_models.tasks.base import Example, TrainingDocument
 
 _TEACHERS_SHARE = 0.5
 

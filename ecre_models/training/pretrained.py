@@ -6,15 +6,15 @@ import torch
 import transformers
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
+from ecre_models.config import EncoderSettings, Settings
+from ecre_models.data.records import Document
 from ecre_models.errors import InputError
 from ecre_models.extractor import Extractor
 from ecre_models.manifest import Manifest
-from ecre_models.nn.encoder import Encoder
-from ecre_models.nn.families import family_of, keep_layers, set_dropout
+from ecre_models.nn.encoder.families import family_of, keep_layers, set_dropout
+from ecre_models.nn.encoder.model import Encoder
 from ecre_models.nn.hardware import Hardware
-from ecre_models.records import Document
-from ecre_models.settings import EncoderSettings, Settings
-from ecre_models.task import AnyTask
+from ecre_models.tasks.base import AnyTask
 from ecre_models.text.languages import Language, language_of, main_scripts, sample_of
 from ecre_models.text.tokenizer import Tokenizer
 

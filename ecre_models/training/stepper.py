@@ -13,12 +13,12 @@ from torch import distributed
 from torch.nn.parallel import DistributedDataParallel
 from transformers import get_linear_schedule_with_warmup
 
+from ecre_models.config import TrainingSettings
 from ecre_models.extractor import Extractor
 from ecre_models.nn.batches import to_device
 from ecre_models.nn.inputs import count_tokens, pack
 from ecre_models.nn.network import Network
-from ecre_models.settings import TrainingSettings
-from ecre_models.task import Example, TrainingDocument
+from ecre_models.tasks.base import Example, TrainingDocument
 
 _BASE_RATE, _BASE_SIZE = 5e-5, 12 * 768**2
 _MAX_RATE = 3e-4

@@ -6,24 +6,28 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain, islice
 
-from ecre_models.checkpoint import MANIFEST
-from ray_jobs import cluster, workers
+from ecre_models.checkpoint.folder import MANIFEST
 from ray_jobs.errors import RunFailed
-from ray_jobs.extraction import backlog, erasure, rejections
-from ray_jobs.extraction.deletions import planned_deletions
-from ray_jobs.extraction.dispatch import Dispatcher
-from ray_jobs.extraction.forgotten import Forgotten
+from ray_jobs.extraction.config import ExtractSettings
+from ray_jobs.extraction.faults import rejections
+from ray_jobs.extraction.forgetting import erasure
+from ray_jobs.extraction.forgetting.forgotten import Forgotten
+from ray_jobs.extraction.planning import pending
+from ray_jobs.extraction.planning.deletions import planned_deletions
+from ray_jobs.extraction.planning.preflight import Survey, survey
+from ray_jobs.extraction.reporting.summary import Summary
 from ray_jobs.extraction.run import Run
-from ray_jobs.extraction.settings import ExtractSettings
-from ray_jobs.extraction.summary import Summary
-from ray_jobs.extraction.survey import Survey, survey
-from ray_jobs.ledger import layout, planner
+from ray_jobs.extraction.stages.dispatch import Dispatcher
+from ray_jobs.io.storage import Location
+from ray_jobs.ledger import planner
 from ray_jobs.ledger.entries import Counts, Part
+from ray_jobs.ledger.files import layout
 from ray_jobs.ledger.writer import Writer, claim, misplaced
-from ray_jobs.listings import counted
-from ray_jobs.progress import metered
-from ray_jobs.sharing import check_shared
-from ray_jobs.storage import Location
+from ray_jobs.runtime import cluster
+from ray_jobs.runtime.progress import metered
+from ray_jobs.runtime.resources import workers
+from ray_jobs.runtime.sharing import check_shared
+from ray_jobs.wording import counted
 
 log = logging.getLogger(__name__)
 MOST_THREADS = 4
@@ -41,8 +45,8 @@ def extract(
     found = survey(corpus, output, models, settings, dry_run)
     summary = Summary(output, len(found.dropped), dry_run, notes=list(found.notes))
     summary.counts = dict.fromkeys(found.models, Counts())
-    retries = backlog.rejected_rows(found) if settings.retry_rejected else []
-    with closing(backlog.waves(found, settings, summary)) as later:
+    retries = pending.rejected_rows(found) if settings.retry_rejected else []
+    with closing(pending.waves(found, settings, summary)) as later:
         first = list(islice(later, 1))
         slices = [piece for unit in retries for piece in unit.slices]
         slices += [gap.piece for wave in first for gap in wave.gaps]
@@ -118,7 +122,7 @@ def _run(
     summary: Summary,
     sample: Location,
     retries: Sequence[planner.Unit],
-    waves: Iterable[backlog.Wave],
+    waves: Iterable[pending.Wave],
 ) -> None:
     team = workers.gather(settings.compute, MOST_THREADS)
     check_shared(

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ecre_models.checkpoint import Checkpoint
+from ecre_models.checkpoint.folder import Checkpoint
 from ecre_models.results import Result
 from ray_jobs.errors import RunFailed
-from ray_jobs.extraction.forgotten import Forgotten
-from ray_jobs.inputs.columns import Columns
+from ray_jobs.extraction.forgetting.forgotten import Forgotten
+from ray_jobs.io.columns import Columns
+from ray_jobs.io.storage import Location, open_model
 from ray_jobs.ledger.entries import Kept, Part, Setup, Slice
 from ray_jobs.ledger.planner import Unit
-from ray_jobs.storage import Location, open_model
 
 
 @dataclass(frozen=True)

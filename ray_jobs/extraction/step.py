@@ -9,10 +9,10 @@ import ray
 from ray.data.block import BlockAccessor
 
 from ecre_models.errors import InputError
-from ray_jobs.compute import Compute
-from ray_jobs.inputs.columns import Columns
-from ray_jobs.storage import Location, open_model
-from ray_jobs.tables import columns_of
+from ray_jobs.io.columns import Columns
+from ray_jobs.io.storage import Location, open_model
+from ray_jobs.ledger.files.schemas import columns_of
+from ray_jobs.runtime.resources.compute import Compute
 
 
 class ExtractStep:

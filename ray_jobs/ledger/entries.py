@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from ecre_models.settings import Settings
-from ray_jobs.listings import counted
+from ecre_models.config import Settings
+from ray_jobs.wording import counted
 
 FORMAT_VERSION = 4
 DIGESTS = "_digests"

@@ -6,11 +6,11 @@ from contextlib import suppress
 from pydantic import BaseModel, ValidationError
 
 from ecre_models.errors import InputError
-from ray_jobs import lease
 from ray_jobs.errors import RunFailed
+from ray_jobs.io.storage import Location, in_parallel
+from ray_jobs.ledger import lease
 from ray_jobs.ledger.entries import FORMAT_VERSION, Entry
 from ray_jobs.ledger.state import State
-from ray_jobs.storage import Location, in_parallel
 
 
 class Overtaken(RunFailed):

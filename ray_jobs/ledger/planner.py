@@ -7,7 +7,7 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from ecre_models.task import RESULTS_VERSION
+from ecre_models.tasks.base import RESULTS_VERSION
 from ray_jobs.ledger.entries import Part, Setup, Slice
 from ray_jobs.ledger.state import State
 

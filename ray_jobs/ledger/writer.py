@@ -13,12 +13,12 @@ from importlib.metadata import version
 from typing import Any
 from uuid import uuid4
 
-from ray_jobs import lease
-from ray_jobs.ledger import layout, staging
+from ray_jobs.io.storage import in_parallel
+from ray_jobs.ledger import lease
 from ray_jobs.ledger.entries import Batches, Entry, Part
+from ray_jobs.ledger.files import layout, staging
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.ledger.state import State
-from ray_jobs.storage import in_parallel
 
 MOST_ENTRIES = 200
 """The ledger is compacted at this length, or at a hundredth of its parts if that is more."""

@@ -7,24 +7,26 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 
-from ecre_models.checkpoint import CARD, MANIFEST, MODEL_FILES, Checkpoint
+from ecre_models.checkpoint.folder import CARD, MANIFEST, MODEL_FILES, Checkpoint
+from ecre_models.config import Settings
 from ecre_models.errors import InputError, Skipped
-from ecre_models.settings import Settings
-from ecre_models.task import AnyTask
+from ecre_models.tasks.base import AnyTask
 from ecre_models.training.pretrained import default_encoder
-from ray_jobs import cluster, lease, workers
 from ray_jobs.config import Layer
-from ray_jobs.inputs.labelled import Labelled
-from ray_jobs.sharing import check_shared
-from ray_jobs.storage import Location, is_hidden, open_model
+from ray_jobs.io.labelled import Labelled
+from ray_jobs.io.storage import Location, is_hidden, open_model
+from ray_jobs.ledger import lease
+from ray_jobs.runtime import cluster
+from ray_jobs.runtime.resources import workers
+from ray_jobs.runtime.sharing import check_shared
 from ray_jobs.training import trainer
-from ray_jobs.training.holdout import hold_out
-from ray_jobs.training.loop import LoopConfig
-from ray_jobs.training.settings import TrainSettings, train_settings
-from ray_jobs.training.start import starting_model
-from ray_jobs.training.teaching import Teacher
+from ray_jobs.training.config import TrainSettings, train_settings
+from ray_jobs.training.setup.holdout import hold_out
+from ray_jobs.training.setup.initial_model import starting_model
+from ray_jobs.training.setup.teacher import Teacher
 from ray_jobs.training.tensorboard import publish_logs
-from ray_jobs.training.validation import validation_rows
+from ray_jobs.training.worker.loop import LoopConfig
+from ray_jobs.training.worker.validation import validation_rows
 from ray_jobs.training.workspace import Identity, Workspace
 
 log = logging.getLogger(__name__)

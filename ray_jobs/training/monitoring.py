@@ -13,8 +13,8 @@ from ray.train import UserCallback
 from ray.util.metrics import Gauge
 from ray.util.queue import Queue
 
-from ray_jobs.placement import beside_the_driver
-from ray_jobs.progress import Meter, metered
+from ray_jobs.runtime.progress import Meter, metered
+from ray_jobs.runtime.resources.placement import beside_the_driver
 from ray_jobs.training.tensorboard import TensorBoardLog
 from ray_jobs.training.workspace import Workspace
 

@@ -9,7 +9,7 @@ from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.summary import scalar
 
-from ray_jobs.storage import Location
+from ray_jobs.io.storage import Location
 
 LOGS = "logs"
 _ENDING = ".ecre"

@@ -22,12 +22,13 @@ from ray.train.torch import TorchTrainer
 
 from ecre_models.errors import InputError
 from ecre_models.nn.hardware import is_out_of_memory
-from ray_jobs import cluster, private_names, workers
-from ray_jobs.compute import Compute
 from ray_jobs.errors import RunFailed, storage_failure
-from ray_jobs.training.loop import LoopConfig, train_worker
+from ray_jobs.runtime import cluster, private_names
+from ray_jobs.runtime.resources import workers
+from ray_jobs.runtime.resources.compute import Compute
 from ray_jobs.training.monitoring import monitored
-from ray_jobs.training.rendezvous import Rendezvous
+from ray_jobs.training.worker.loop import LoopConfig, train_worker
+from ray_jobs.training.worker.rendezvous import Rendezvous
 
 log = logging.getLogger(__name__)
 _MOST_THREADS = 16

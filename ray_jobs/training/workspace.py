@@ -13,9 +13,9 @@ from pyarrow.fs import FSSpecHandler, PyFileSystem
 from pydantic import TypeAdapter, ValidationError
 from ray.train import Checkpoint, Result
 
+from ecre_models.config import Settings
 from ecre_models.errors import InputError
-from ecre_models.settings import Settings
-from ray_jobs.storage import Location, in_parallel
+from ray_jobs.io.storage import Location, in_parallel
 
 Identity = dict[str, str]
 """A digest of each thing that a run's result depends on."""

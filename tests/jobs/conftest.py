@@ -7,7 +7,7 @@ from uuid import uuid4
 import fsspec
 import pytest
 
-from ray_jobs.storage import Location
+from ray_jobs.io.storage import Location
 from tests import tiny
 from tests.jobs import inline
 from tests.jobs.tables import FP32

@@ -2,12 +2,14 @@
 
 from contextlib import nullcontext
 
-from ray_jobs import cluster, workers
-from ray_jobs.extraction import dispatch, job, writing
-from ray_jobs.extraction.isolation import Witness, guarded
-from ray_jobs.extraction.reading import Reader
-from ray_jobs.extraction.replica import Replica
+from ray_jobs.extraction import job
+from ray_jobs.extraction.faults.isolation import Witness, guarded
 from ray_jobs.extraction.run import Work
+from ray_jobs.extraction.stages import dispatch, writing
+from ray_jobs.extraction.stages.reading import Reader
+from ray_jobs.extraction.stages.replica import Replica
+from ray_jobs.runtime import cluster
+from ray_jobs.runtime.resources import workers
 
 
 class InlinePipeline:

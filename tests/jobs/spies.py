@@ -15,8 +15,9 @@ from pathlib import Path
 
 import ray
 
-from ray_jobs import cli, workers
-from ray_jobs.workers import Workers
+from ray_jobs import cli
+from ray_jobs.runtime.resources import workers
+from ray_jobs.runtime.resources.workers import Workers
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import pytest
 
 from ecre_models.extractor import Extractor
 from ecre_models.nn.hardware import Hardware
+from ray_jobs.io.storage import Location, open_model
 from ray_jobs.ledger.journal import Journal
-from ray_jobs.storage import Location, open_model
 
 FP32 = ["--set", "compute.precision=fp32", "--set", "compute.device=cpu"]
 """Only in fp32 are scores the same in any batch."""

@@ -1,11 +1,11 @@
 import pytest
 
 from ecre_models.errors import InputError
-from ecre_models.registry import TASKS
-from ray_jobs.compute import Compute
+from ecre_models.tasks.registry import TASKS
 from ray_jobs.config import user_layers
-from ray_jobs.training.settings import train_settings
-from ray_jobs.workers import Machine, choose
+from ray_jobs.runtime.resources.compute import Compute
+from ray_jobs.runtime.resources.workers import Machine, choose
+from ray_jobs.training.config import train_settings
 
 
 def settings(file=None, *assignments, task="relations", recipe="paper"):

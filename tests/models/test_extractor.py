@@ -4,7 +4,7 @@ import pandas
 import pytest
 
 import ecre_models
-from ecre_models.records import MAX_CHARACTERS
+from ecre_models.data.records import MAX_CHARACTERS
 from tests import tiny
 
 

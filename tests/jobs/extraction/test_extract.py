@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from ecre_models.evaluation.metrics import Score
-from ray_jobs import workers
+from ray_jobs.io.storage import Location, open_model
 from ray_jobs.ledger.journal import Journal
-from ray_jobs.storage import Location, open_model
+from ray_jobs.runtime.resources import workers
 from tests import tiny
 from tests.jobs.spies import Spies
 from tests.jobs.tables import FP32, assert_exact, read

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
-from ray_jobs.extraction import repeated_ids
+from ray_jobs.extraction.reporting import repeated_ids
 from ray_jobs.ledger import planner
 from tests import tiny
 from tests.jobs.tables import assert_exact, read

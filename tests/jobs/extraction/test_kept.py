@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from ecre_models.errors import Rejected
-from ray_jobs.extraction.kept import values_of
+from ray_jobs.extraction.kept_columns import values_of
 from ray_jobs.ledger.entries import Kept
 from tests import tiny
 from tests.jobs.tables import read

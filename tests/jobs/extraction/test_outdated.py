@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ray_jobs.extraction import outdated
+from ray_jobs.extraction.planning import outdated
 from ray_jobs.ledger import writer
 from tests import tiny
 from tests.jobs.tables import read

@@ -11,12 +11,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ecre_models.emotion_cause.task import EmotionCause
 from ecre_models.errors import Rejected
 from ecre_models.extractor import Extractor
-from ecre_models.nn.encoder import Encoder
+from ecre_models.nn.encoder.model import Encoder
+from ecre_models.tasks.emotion_cause.task import EmotionCause
 from ray_jobs.errors import RunFailed
-from ray_jobs.extraction.isolation import UNEXPLAINED_DEATHS, Witness, guarded
+from ray_jobs.extraction.faults.isolation import UNEXPLAINED_DEATHS, Witness, guarded
 from tests import tiny
 from tests.jobs.tables import assert_exact, read
 

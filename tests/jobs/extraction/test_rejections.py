@@ -2,7 +2,7 @@
 
 import pytest
 
-from ray_jobs.extraction.dispatch import Dispatcher
+from ray_jobs.extraction.stages.dispatch import Dispatcher
 from ray_jobs.ledger import writer
 from tests import tiny
 

@@ -6,11 +6,11 @@ import shutil
 import pandas
 import pytest
 
-from ray_jobs.extraction import backlog
-from ray_jobs.inputs.columns import Columns
+from ray_jobs.extraction.planning import pending
+from ray_jobs.io.columns import Columns
+from ray_jobs.io.storage import Location
 from ray_jobs.ledger import writer
 from ray_jobs.ledger.journal import Journal
-from ray_jobs.storage import Location
 from tests import tiny
 from tests.jobs.inline import InlinePipeline
 from tests.jobs.tables import assert_exact, read
@@ -186,7 +186,7 @@ def test_only_a_file_that_the_glob_would_list_can_vanish(extract, corpus):
 
 
 def test_files_are_opened_in_waves(extract, corpus, output, emotion_model, monkeypatch):
-    monkeypatch.setattr(backlog, "WAVES", (1,))
+    monkeypatch.setattr(pending, "WAVES", (1,))
     assert "would read 11 rows" in extract("--dry-run").out
     assert "read 3 rows of 2 files" in extract("--limit", 3).out
     assert "read 8 rows" in extract().out
@@ -200,7 +200,7 @@ def test_a_later_wave_does_not_hold_up_the_first_commit(extract, units, monkeypa
         done_before[file.name] = len(units)
         return inspect(columns, file, *rest)
 
-    monkeypatch.setattr(backlog, "WAVES", (1,))
+    monkeypatch.setattr(pending, "WAVES", (1,))
     monkeypatch.setattr(Columns, "inspect", watched)
     assert extract().code == 0
     assert done_before == {"a.parquet": 0, "b.jsonl": 1, "c.parquet": 2}

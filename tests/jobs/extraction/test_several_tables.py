@@ -9,8 +9,8 @@ from tests.jobs.tables import read
 PROGRAM = """
 import sys
 import pytest
-from ecre_models.emotion_cause import EmotionCause
-from ecre_models.task import TableRow
+from ecre_models.tasks.emotion_cause import EmotionCause
+from ecre_models.tasks.base import TableRow
 
 class Clause(TableRow):
     table = "clauses"
@@ -23,8 +23,8 @@ def find(task, featurized, infer, threshold, real=EmotionCause.find):
 EmotionCause.other_row_types, EmotionCause.find = (Clause,), find
 
 import ray_jobs
-from ray_jobs.forget import forget
-from ray_jobs.storage import Location
+from ray_jobs.commands.forget import forget
+from ray_jobs.io.storage import Location
 from tests.jobs import inline
 
 inline.install(pytest.MonkeyPatch())

@@ -14,17 +14,18 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from ecre_models.emotion_cause.task import EmotionCausePair
 from ecre_models.errors import InputError
 from ecre_models.results import Result
-from ray_jobs import lease, parquet, storage
+from ecre_models.tasks.emotion_cause.task import EmotionCausePair
+from ray_jobs.commands.forget import forget
+from ray_jobs.extraction.config import ExtractSettings
 from ray_jobs.extraction.job import extract
-from ray_jobs.extraction.settings import ExtractSettings
-from ray_jobs.forget import forget
-from ray_jobs.ledger import layout, writer
+from ray_jobs.io import parquet, storage
+from ray_jobs.io.storage import Location, open_model
+from ray_jobs.ledger import lease, writer
+from ray_jobs.ledger.files import layout
+from ray_jobs.ledger.files.staging import places_of
 from ray_jobs.ledger.journal import Journal
-from ray_jobs.ledger.staging import places_of
-from ray_jobs.storage import Location, open_model
 from tests import tiny
 from tests.jobs.inline import InlinePipeline
 

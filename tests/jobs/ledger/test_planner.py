@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ecre_models.task import RESULTS_VERSION
+from ecre_models.tasks.base import RESULTS_VERSION
 from ray_jobs.ledger import planner
 from ray_jobs.ledger.entries import Counts, Entry, Part, Setup
 from ray_jobs.ledger.state import State

@@ -19,8 +19,9 @@ from types import SimpleNamespace
 import pandas
 import pytest
 
-from ray_jobs import lease, storage
-from ray_jobs.storage import Location
+from ray_jobs.io import storage
+from ray_jobs.io.storage import Location
+from ray_jobs.ledger import lease
 from tests import tiny
 from tests.jobs.tables import read
 from tests.test_stored import STORED, restore, with_weights

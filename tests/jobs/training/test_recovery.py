@@ -3,7 +3,7 @@
 import pytest
 
 from ray_jobs.errors import RunFailed, StorageFailed
-from ray_jobs.storage import Location
+from ray_jobs.io.storage import Location
 from ray_jobs.training.trainer import StopHopelessRun
 from ray_jobs.training.workspace import Workspace
 

@@ -8,11 +8,11 @@ from transformers import BertModel
 
 from ecre_models.extractor import Extractor
 from ecre_models.nn.batches import collate_tokens, to_device
-from ecre_models.nn.encoder import Encoder
+from ecre_models.nn.encoder.kernels import Prepacked
+from ecre_models.nn.encoder.model import Encoder
 from ecre_models.nn.hardware import Hardware
 from ecre_models.nn.inputs import SequenceInput
-from ecre_models.nn.kernels import Prepacked
-from ray_jobs.storage import Location, open_model
+from ray_jobs.io.storage import Location, open_model
 from tests import tiny
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -11,14 +11,14 @@ from tokenizers import models, pre_tokenizers, processors
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
 import ecre_models
-from ecre_models.nn import attention
+from ecre_models.config import EncoderSettings
+from ecre_models.data.records import Document
 from ecre_models.nn.batches import collate_tokens, to_device
+from ecre_models.nn.encoder import attention
 from ecre_models.nn.hardware import Hardware
 from ecre_models.nn.inputs import SequenceInput
-from ecre_models.records import Document
-from ecre_models.settings import EncoderSettings
-from ecre_models.training.continuing import student_of
-from ray_jobs.storage import Location, open_model
+from ecre_models.training.from_model import student_of
+from ray_jobs.io.storage import Location, open_model
 from tests import tiny
 from tests.models.nn.test_encoder import DEVICES
 

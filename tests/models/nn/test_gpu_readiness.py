@@ -9,9 +9,9 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.gpu_check import toy
+from ecre_models.data.records import Document
 from ecre_models.nn.batches import to_device
 from ecre_models.nn.hardware import Hardware
-from ecre_models.records import Document
 
 META = torch.device("meta")
 SMALLEST = {

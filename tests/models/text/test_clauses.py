@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ecre_models.text.clauses import Splitter, sentence_spans
+from ecre_models.text.prose.clauses import Splitter, sentence_spans
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ecre_models.text.mentions import MentionFinder
-from ecre_models.text.search import PhraseIndex, VerbatimFinder
+from ecre_models.text.names.mentions import MentionFinder
+from ecre_models.text.names.search import PhraseIndex, VerbatimFinder
 from ecre_models.text.segments import Segment
 
 PHRASES = st.lists(st.sampled_from(["a", "b", "ab", "A"]), min_size=1, max_size=3).map(" ".join)

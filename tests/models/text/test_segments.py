@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ecre_models.data.records import Document
 from ecre_models.errors import Rejected
-from ecre_models.records import Document
-from ecre_models.text.clauses import Splitter
 from ecre_models.text.markup import plain_words
+from ecre_models.text.prose.clauses import Splitter
 from ecre_models.text.segments import Segment, clauses_of, turns_of
 
 

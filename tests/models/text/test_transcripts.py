@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ecre_models.records import Document
-from ecre_models.text.clauses import Splitter
+from ecre_models.data.records import Document
+from ecre_models.text.prose.clauses import Splitter
 from ecre_models.text.segments import clauses_of, turns_of
 
 ENGLISH = [

@@ -4,15 +4,15 @@ import pickle
 import pytest
 import torch
 
+from ecre_models.config import EncoderSettings
+from ecre_models.data.records import Document
 from ecre_models.extractor import Extractor
 from ecre_models.nn.hardware import Hardware
 from ecre_models.nn.inputs import count_tokens
-from ecre_models.records import Document
-from ecre_models.settings import EncoderSettings
-from ecre_models.task import Example, TrainingDocument
-from ecre_models.training.continuing import student_of
+from ecre_models.tasks.base import Example, TrainingDocument
 from ecre_models.training.distillation import pseudo_labelled, with_soft_targets
-from ray_jobs.storage import Location, open_model
+from ecre_models.training.from_model import student_of
+from ray_jobs.io.storage import Location, open_model
 from tests import tiny
 
 

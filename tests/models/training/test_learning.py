@@ -3,8 +3,8 @@
 import pytest
 
 from benchmarks.gpu_check import toy
-from ecre_models.emotion_cause.per_query.inputs import Templates
 from ecre_models.nn.hardware import Hardware
+from ecre_models.tasks.emotion_cause.per_query.inputs import Templates
 
 
 @pytest.fixture(scope="module")

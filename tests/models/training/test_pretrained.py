@@ -5,8 +5,8 @@ import pytest
 import torch
 from transformers import BertModel
 
+from ecre_models.data.records import Document
 from ecre_models.errors import InputError
-from ecre_models.records import Document
 from ecre_models.training.pretrained import default_encoder
 from tests import tiny
 

@@ -6,10 +6,10 @@ Change a recorded value only together with a change that is meant to alter that 
 import numpy as np
 import pytest
 
-from ecre_models.records import Document
-from ecre_models.registry import TASKS
+from ecre_models.data.records import Document
+from ecre_models.tasks.registry import TASKS
 from ecre_models.training.stepper import Stepper
-from ray_jobs.training.settings import train_settings
+from ray_jobs.training.config import train_settings
 from tests import tiny
 
 # Each case has the five losses, and the sum of the probabilities that the model gives afterwards.

@@ -1,0 +1,1 @@
+"""A stored model: its folder, its card, and the places that it can be loaded from."""

@@ -1,0 +1,1 @@
+"""The pretrained encoder: transformers' model, with packed attention and faster kernels."""

@@ -1,0 +1,75 @@
+"""One document, with the words of its links marked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from ecre_models.data.links import Link
+from ecre_models.data.records import Document
+from ecre_models.render.graph import Graph, graph_of
+from ecre_models.text.languages import count_scripts
+from ecre_models.text.names.locating import placed
+
+MOST_LINKS = 50
+_LONG_TEXT, _CONTEXT, _LONG_MARK = 3000, 200, 600
+
+
+class Run(NamedTuple):
+    """A stretch of the text in which the marks do not change."""
+
+    text: str
+    marks: Sequence[tuple[int, int]] = ()
+    """The number of a link, and of one of its ends."""
+
+    closes: Sequence[int] = ()
+    """The links that have an end which stops here."""
+
+    left_out: int = 0
+    """How many characters after it are not shown."""
+
+
+@dataclass(frozen=True)
+class Card:
+    title: str
+    note: str
+    language: str
+    runs: list[Run]
+    links: list[Link]
+    other_links: int
+    graph: Graph | None
+
+
+def card_of(
+    title: str,
+    document: Document | None,
+    links: Sequence[Link],
+    note: str = "",
+    *,
+    as_graph: bool = False,
+) -> Card:
+    """With no document, it has only the links' own words. Of too many links, it has the best."""
+    best = sorted(range(len(links)), key=lambda n: -(links[n].score or 0))[:MOST_LINKS]
+    shown = [links[n] for n in sorted(best)]
+    runs = _runs(document, shown) if document else []
+    words = "".join([run.text for run in runs] + [end.words for one in shown for end in one.ends])
+    scripts = count_scripts(words)
+    language = "zh" if 2 * scripts["han"] > scripts.total() else "en"
+    graph = graph_of(shown) if as_graph and shown else None
+    return Card(title, note, language, runs, shown, len(links) - len(shown), graph)
+
+
+def _runs(document: Document, links: Sequence[Link]) -> list[Run]:
+    ends = {(n, side): end for n, link in enumerate(links) for side, end in enumerate(link.ends)}
+    text, found = placed(document, list(ends.values()))
+    spans = {mark: span for mark, span in zip(ends, found, strict=True) if span}
+    runs = []
+    for start, stop in pairwise(sorted({0, len(text), *(at for s in spans.values() for at in s)})):
+        marks = [mark for mark, span in spans.items() if span[0] <= start < span[1]]
+        closes = sorted({n for n, side in marks if spans[n, side][1] == stop})
+        kept = _LONG_MARK if marks else _CONTEXT
+        if len(text) > _LONG_TEXT and stop - start > 3 * kept:
+            runs.append(Run(text[start : start + kept], marks, (), stop - start - 2 * kept))
+            start = stop - kept
+        runs.append(Run(text[start:stop], marks, closes))
+    return runs

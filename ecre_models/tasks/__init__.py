@@ -1,0 +1,1 @@
+"""The `Task` interface, the registry, and one folder for each task."""

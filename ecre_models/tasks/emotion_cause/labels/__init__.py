@@ -1,0 +1,1 @@
+"""A document's gold pairs, from its columns or from Label Studio."""

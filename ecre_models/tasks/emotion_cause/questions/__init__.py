@@ -1,0 +1,1 @@
+"""MM-R's questions, as either architecture is asked them in training and in inference."""

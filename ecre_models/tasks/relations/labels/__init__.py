@@ -1,0 +1,1 @@
+"""A document's gold relations, from its columns or from Label Studio."""

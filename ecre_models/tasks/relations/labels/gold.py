@@ -1,0 +1,80 @@
+"""A document's gold relations."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import product
+
+from ecre_models.data.links import End, Link
+from ecre_models.data.records import Document, EntityPair
+from ecre_models.errors import Rejected
+from ecre_models.tasks.relations.candidates import (
+    check_entity_count,
+    check_pair_count,
+    labelled_names,
+)
+
+
+def gold_triples(document: Document) -> set[tuple[str, str, str]]:
+    return {
+        (relation.subject, relation.object, label)
+        for relation in document.relations or []
+        for label in relation.labels
+    }
+
+
+def gold_links(document: Document) -> list[Link]:
+    check_pair_count(len(document.entity_pairs or []))
+    check_entity_count(len({*labelled_names(document), *(document.entities or [])}))
+    for column in ("entity_pairs", "relations"):
+        for n, pair in enumerate(getattr(document, column) or []):
+            for role in ("subject", "object"):
+                span = pair.span(role)
+                if span and (document.text or "")[slice(*span)] != getattr(pair, role):
+                    raise Rejected(f"`{column}.{n}`: `text` does not hold the {role} at {span}")
+    links = {}
+    for one in document.relations or []:
+        ends = (
+            End("subject", one.subject, one.subject_span),
+            End("object", one.object, one.object_span),
+        )
+        for label in one.labels:
+            key = one.subject, one.object, label
+            links[key] = Link(ends, label, key)
+    return list(links.values())
+
+
+def inverses_in(documents: Sequence[Document]) -> dict[str, str]:
+    """For each label, the one that most of its pairs also have the other way round, if any."""
+    uses: Counter[str] = Counter()
+    reverses: Counter[tuple[str, str]] = Counter()
+    for document in documents:
+        labels: dict[tuple[str, str], list[str]] = {}
+        for subject, other, label in sorted(gold_triples(document)):
+            labels.setdefault((subject, other), []).append(label)
+        for (subject, other), own in labels.items():
+            uses.update(own)
+            reverses.update(product(own, labels.get((other, subject), [])))
+    rising = reversed(reverses.most_common())
+    return {label: inverse for (label, inverse), count in rising if 2 * count > uses[label]}
+
+
+def training_pairs(
+    document: Document, candidates: Sequence[EntityPair]
+) -> dict[EntityPair, set[str]]:
+    """The labels of each candidate and each labelled pair. An unlabelled candidate has none."""
+    labels: dict[EntityPair, set[str]] = {pair: set() for pair in candidates}
+    by_names: dict[tuple[str, str], list[EntityPair]] = {}
+    for pair in candidates:
+        by_names.setdefault((pair.subject, pair.object), []).append(pair)
+    for relation in document.relations or []:
+        own = EntityPair.model_validate(relation.model_dump())
+        named = by_names.get((own.subject, own.object), [])
+        for pair in [pair for pair in named if _may_be_same(pair, own)] or [own]:
+            labels.setdefault(pair, set()).update(relation.labels)
+    return labels
+
+
+def _may_be_same(one: EntityPair, other: EntityPair) -> bool:
+    """Pairs with the same names differ only where both give a span, and the spans differ."""
+    spans = [(one.subject_span, other.subject_span), (one.object_span, other.object_span)]
+    return all(None in both or both[0] == both[1] for both in spans)

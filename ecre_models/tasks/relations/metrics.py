@@ -1,0 +1,78 @@
+"""The benchmarks' own scores, where they are not a micro-averaged F1."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean, harmonic_mean
+
+from ecre_models.data.records import Document, EntityPair, Turn
+from ecre_models.errors import InputError
+from ecre_models.evaluation.metrics import Average, Score
+from ecre_models.tasks.abilities import Find
+from ecre_models.tasks.relations.candidates import CANDIDATE_MODES
+from ecre_models.tasks.relations.findings import Relation
+from ecre_models.text.segments import turns_of
+
+Findings = Sequence[Sequence[Relation]]
+
+
+def macro(documents: Sequence[Document], findings: Findings, find: Find) -> Average:
+    """SemEval-2010's: the mean over the gold labels. A finding is right in one direction only."""
+    found: dict[str, set[object]] = defaultdict(set)
+    gold: dict[str, set[object]] = defaultdict(set)
+    for row, (document, own) in enumerate(zip(documents, findings, strict=True)):
+        labels = document.relations or []
+        # Only their places tell the direction between two arguments with one name.
+        by_place = any(one.subject == one.object and one.subject_span for one in labels)
+        for label in labels:
+            for name in label.labels:
+                gold[name].add((row, *_ends(label, by_place)))
+        for finding in own:
+            found[finding.relation].add((row, *_ends(finding, by_place)))
+    scores = [Score.of(found[name], right) for name, right in gold.items()] or [Score()]
+    return Average(*(fmean(getattr(score, name) for score in scores) for name in Average._fields))
+
+
+def conversational(documents: Sequence[Document], findings: Findings, find: Find) -> Average:
+    """DialogRE's F1c: each listed pair is judged again after every turn."""
+    scores = [
+        score for row in documents for score in _turn_by_turn(CANDIDATE_MODES["given"](row), find)
+    ]
+    scores = scores or [Score()]
+    precision = fmean(score.precision if score.predicted else 100 for score in scores)
+    recall = fmean(score.recall for score in scores)
+    return Average(precision, recall, harmonic_mean([precision, recall]))
+
+
+def _turn_by_turn(document: Document, find: Find) -> Iterable[Score]:
+    """For each pair, its counts added up over the dialogue's beginnings."""
+    if not (lines := turns_of(document)):
+        raise InputError("f1c is for dialogues, and a row has no turns; leave out --measure f1c")
+    texts = [line.text.lower() for line in lines]
+
+    def heard(words: str) -> int:
+        """After how many turns. At the last one, everything counts."""
+        turns = (n for n, text in enumerate(texts, 1) if words and words.lower() in text)
+        return next(turns, len(texts))
+
+    names = dict.fromkeys((pair.subject, pair.object) for pair in document.entity_pairs or [])
+    since = {pair: max(map(heard, pair)) for pair in names}
+    due: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    for gold in document.relations or []:
+        triggers = dict(zip(gold.labels, gold.triggers or [], strict=False))
+        due[gold.subject, gold.object] |= {x: heard(triggers.get(x, "")) for x in gold.labels}
+
+    turns = document.turns or [Turn(speaker=one.speaker, text=one.words().text) for one in lines]
+    pairs = [EntityPair(subject=subject, object=other) for subject, other in names]
+    lengths = range(min(since.values(), default=len(turns) + 1), len(turns) + 1)
+    beginnings = [Document(turns=turns[:length], entity_pairs=pairs) for length in lengths]
+    totals = dict.fromkeys(names, Score())
+    for length, found in zip(lengths, find(beginnings), strict=True):
+        for pair in [pair for pair in names if since[pair] <= length]:
+            early = {label for label, turn in due[pair].items() if turn > length}
+            predicted = {f.relation for f in found if (f.subject, f.object) == pair}
+            totals[pair] += Score.of(predicted - early, due[pair].keys() - early)
+    return totals.values()
+
+
+def _ends(pair: EntityPair | Relation, by_place: bool) -> tuple[object, object]:
+    return (pair.subject_start, pair.object_start) if by_place else (pair.subject, pair.object)

@@ -1,0 +1,1 @@
+"""Sentence mode, which reads prose one sentence at a time with either model."""

@@ -1,0 +1,1 @@
+"""The span-pair model's features: a tokenized dialogue, and the arguments in its windows."""

@@ -1,0 +1,119 @@
+"""The span head, and a vector for each pair that is built from the text's vectors alone.
+
+Both take several scenes at once, padded at the end. `real`, [scenes, tokens], is False there.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu, one_hot, pad
+
+from ecre_models.tasks.relations.span_pair.features.arguments import WIDEST
+
+ROLES = 16
+_DISTANCES = (-33, -9, -3, -1, 0, 2, 8, 32)
+"""The upper ends of the bands of distance from an argument's nearest mention, but the last's."""
+
+BANDS = len(_DISTANCES) + 1
+
+
+class SpanHead(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.ends = nn.Linear(width, width)
+        self.widths = nn.Parameter(torch.zeros(WIDEST, width // 2))
+        self.score = nn.Linear(width // 2, 1)
+        nn.init.constant_(self.score.bias, -6.0)  # About one span in 400 is an argument.
+
+    def forward(self, tokens: Tensor, real: Tensor) -> Tensor:
+        """[scenes, tokens, width] to each span's logit, [scenes, first tokens, WIDEST]."""
+        first, last = self.ends(tokens).chunk(2, dim=-1)
+        last = pad(last * real.unsqueeze(-1), (0, 0, 0, WIDEST - 1)).unfold(1, WIDEST, 1)
+        logits: Tensor = self.score(gelu(first.unsqueeze(-2) + last.mT + self.widths))
+        return logits.squeeze(-1)
+
+
+def roles_of(mentioned: Tensor, turns: Tensor, speaks: Tensor) -> Tensor:
+    """[..., arguments, tokens]: is it in the token's turn, the one before, the next; a speaker?"""
+    turns = turns.unsqueeze(-2).expand_as(mentioned)
+    # There are fewer turns than tokens. An empty column stands on each side of them.
+    counts = pad(torch.zeros_like(turns), (1, 1))
+    in_turn = counts.scatter_add(-1, turns + 1, mentioned.long()).clamp(max=1)
+    before, here, after = (in_turn.gather(-1, turns + step) for step in range(3))
+    return here + 2 * before + 4 * after + 8 * speaks.unsqueeze(-1)
+
+
+def bands_of(mentioned: Tensor) -> Tensor:
+    """[..., arguments, tokens]: how far each token is before or after the nearest mention."""
+    size = mentioned.shape[-1]
+    positions = torch.arange(size, device=mentioned.device)
+    since = positions - positions.where(mentioned, -size).cummax(-1).values
+    until = positions.where(mentioned, 2 * size).flip(-1).cummin(-1).values.flip(-1) - positions
+    distances = since.where(since <= until, -until)
+    return torch.stack([distances > end for end in _DISTANCES]).sum(0)
+
+
+class Pairs(NamedTuple):
+    mentioned: Tensor
+    roles: Tensor
+    """Both [scenes, arguments, tokens]."""
+
+    subjects: Tensor
+    objects: Tensor
+    """Both [scenes, pairs], with the index of an argument."""
+
+
+class PairVectors(nn.Module):
+    """Joins two arguments' mentions, where they stand to each other, and the words about them."""
+
+    HEADS = 8
+    GAIN = 8.0
+    """Lets the attention's biases reach their size in a few hundred steps."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.queries = nn.Linear(width, 2 * width)
+        self.keys_and_values = nn.Linear(width, 2 * width)
+        self.by_band = nn.Embedding(BANDS, 2 * self.HEADS)
+        self.by_roles = nn.Embedding(ROLES * ROLES, self.HEADS)
+        self.meaning = nn.Linear(4 * width, width)
+        self.layout = nn.Linear(4 * (ROLES + BANDS) + 2 * ROLES * self.HEADS + 2, width)
+        for biases in (self.by_band, self.by_roles):
+            nn.init.normal_(biases.weight, std=0.5 / self.GAIN)
+
+    def forward(self, tokens: Tensor, real: Tensor, pairs: Pairs) -> Tensor:
+        """[scenes, tokens, width] to [scenes, pairs, width]."""
+        subjects, objects, roles = pairs.subjects, pairs.objects, pairs.roles
+        counts = pairs.mentioned.sum(-1, keepdim=True).clamp(min=1)
+        shares, bands = pairs.mentioned / counts, bands_of(pairs.mentioned)
+        arguments = shares @ tokens
+        x, y = rows_of(arguments, subjects), rows_of(arguments, objects)
+
+        queries = self.queries(arguments).unflatten(-1, (2, self.HEADS, -1))
+        keys, values = self.keys_and_values(tokens).unflatten(-1, (2, self.HEADS, -1)).unbind(2)
+        own = torch.einsum("nashw,nthw->nasht", queries, keys) / keys.shape[-1] ** 0.5
+        own = own + self.GAIN * self.by_band(bands).mT.unflatten(2, (2, self.HEADS))
+        as_subject, as_object = own.masked_fill(~real[:, None, None, None], -torch.inf).unbind(2)
+        together = self.by_roles(rows_of(roles * ROLES, subjects) + rows_of(roles, objects)).mT
+        scores = rows_of(as_subject, subjects).add_(rows_of(as_object, objects))
+        weights = scores.add_(together, alpha=self.GAIN).softmax(-1)
+        context = torch.einsum("npht,nthw->nphw", weights, values).flatten(2)
+
+        role, band = one_hot(roles, ROLES).float(), one_hot(bands, BANDS)
+        # seen[n, a, b] is what a is to the tokens at which b appears.
+        seen = torch.einsum("natf,nbt->nabf", torch.cat([role, band], dim=-1), shares)
+        layout = []
+        for one, other in ((subjects, objects), (objects, subjects)):
+            there = rows_of(seen.flatten(1, 2), one * seen.shape[1] + other)
+            attended = (weights @ rows_of(role, one)).flatten(2)
+            layout += [there, there > 0, attended, rows_of(counts, one).log()]
+        meaning = self.meaning(torch.cat([x, y, x * y, context], dim=-1))
+        return gelu(meaning + self.layout(torch.cat(layout, dim=-1)))
+
+
+def rows_of(table: Tensor, chosen: Tensor) -> Tensor:
+    """[scenes, rows, ...] and [scenes, n] to [scenes, n, ...]. Indexing would copy cell by cell."""
+    first = torch.arange(len(table), device=table.device).unsqueeze(-1) * table.shape[1]
+    rows = table.contiguous().flatten(0, 1).index_select(0, (first + chosen).flatten())
+    return rows.view(*chosen.shape, *table.shape[2:])

@@ -1,0 +1,174 @@
+"""SimpleRE behind the Task interface."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from heapq import nlargest
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+from ecre_models.data.links import Arrow, End, Link
+from ecre_models.data.records import Document
+from ecre_models.errors import InputError
+from ecre_models.evaluation.metrics import Metric, Score
+from ecre_models.evaluation.thresholds import Thresholds
+from ecre_models.manifest import Manifest
+from ecre_models.nn.inputs import Infer
+from ecre_models.tasks.abilities import (
+    AnsweredQuery,
+    CandidateMode,
+    Explains,
+    HasCandidateModes,
+    HasMeasures,
+    ImportsLabels,
+)
+from ecre_models.tasks.base import Task, TrainingDocument
+from ecre_models.tasks.relations.candidates import CANDIDATE_MODES, named_pairs
+from ecre_models.tasks.relations.config import RECIPES, Method
+from ecre_models.tasks.relations.findings import Relation
+from ecre_models.tasks.relations.labels.gold import (
+    gold_links,
+    gold_triples,
+    inverses_in,
+)
+from ecre_models.tasks.relations.labels.label_studio import relations_from
+from ecre_models.tasks.relations.metrics import conversational, macro
+from ecre_models.tasks.relations.reading.modes import DocumentMode
+from ecre_models.tasks.relations.reading.reader import Verdict
+from ecre_models.tasks.relations.sentences.mode import SentenceMode
+from ecre_models.tasks.relations.simplere.reader import SequenceReader
+from ecre_models.tasks.relations.span_pair.reader import SceneReader
+from ecre_models.text.segments import Segment
+from ecre_models.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from ecre_models.nn.encoder.model import Encoder
+    from ecre_models.nn.network import Network
+
+
+class Relations(
+    Task[Method, Any, Relation], Explains, ImportsLabels, HasCandidateModes, HasMeasures
+):
+    """Finds how the people and things in a document are related."""
+
+    name = "relations"
+    input_columns = ("entities", "entity_pairs")
+    label_column = "relations"
+    method_type = Method
+    finding_type = Relation
+    recipes = RECIPES
+    measures = {"macro": macro, "f1c": conversational}
+
+    def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
+        super().__init__(manifest, tokenizer)
+        self._mode = _mode_of(self.method)
+        model_reader = SceneReader if self.method.find_arguments else SequenceReader
+        self.reader = self._mode.reader(model_reader(self._mode, manifest, tokenizer))
+        self.thresholds = self._thresholds()
+
+    @classmethod
+    def infer_config(
+        cls, method: Method, documents: Sequence[Document], known: Sequence[str] = ()
+    ) -> tuple[Method, list[str]]:
+        counts = Counter(label for document in documents for *_, label in gold_triples(document))
+        if not counts:
+            raise InputError("no row's `relations` has a label; add rows that hold a relation")
+        counts.update(dict.fromkeys(known, 0))
+        given = {*method.inverses, *method.inverses.values()}
+        if unknown := sorted(given - counts.keys()):
+            raise InputError(f"`method.inverses` has {unknown[0]!r}, which is no row's label")
+        if method.find_arguments:
+            back = {inverse: label for label, inverse in method.inverses.items()}
+            inverses = inverses_in(documents) | back | method.inverses
+            method = method.model_copy(update={"inverses": inverses})
+        labels = sorted(counts, key=lambda label: (-counts[label], label))
+        return _mode_of(method).infer_config(labels, documents)
+
+    @classmethod
+    def gold(cls, method: Method, document: Document) -> list[Link]:
+        return gold_links(document)
+
+    @classmethod
+    def has_negative(cls, document: Document) -> bool:
+        related = {(subject, other) for subject, other, _ in gold_triples(document)}
+        unrelated = (one for one in document.relations or [] if not one.labels)
+        return not related or any(unrelated) or any(p not in related for p in named_pairs(document))
+
+    @classmethod
+    def label_columns(cls, regions: Sequence[End], arrows: Sequence[Arrow]) -> dict[str, Any]:
+        return {"relations": relations_from(regions, arrows)}
+
+    @classmethod
+    def candidate_modes(cls, method: Method) -> Mapping[str, CandidateMode]:
+        return CANDIDATE_MODES
+
+    def featurize(self, document: Document) -> Any:
+        return self.reader.featurize(document)
+
+    def segments(self, document: Document) -> list[Segment]:
+        return self._mode.segments(document)
+
+    def caveat(self, passage: Any) -> str | None:
+        return self.reader.caveat(passage)
+
+    def network(self, encoder: Encoder) -> Network:
+        return self.reader.network(encoder)
+
+    def training_document(self, document: Document) -> TrainingDocument:
+        return TrainingDocument(self.reader.examples(document))
+
+    def find(self, passages: Sequence[Any], infer: Infer, threshold: float) -> list[list[Relation]]:
+        by_pair: list[dict[Any, list[Verdict]]] = [defaultdict(list) for _ in passages]
+        for verdict in self.reader.verdicts(passages, infer, threshold):
+            by_pair[verdict.passage][verdict.pair].append(verdict)
+        return [self._mode.relations(own, self.manifest.labels, threshold) for own in by_pair]
+
+    def explain(self, passage: Any, infer: Infer) -> list[AnsweredQuery]:
+        """Each pair that was judged, with its likeliest labels."""
+        lowest = self.thresholds.lowest
+        return [
+            AnsweredQuery(
+                f"{verdict.subject.name} → {verdict.object.name}",
+                nlargest(
+                    3,
+                    zip(self.manifest.labels, verdict.probabilities, strict=True),
+                    key=itemgetter(1),
+                ),
+            )
+            for verdict in self.reader.verdicts([passage], infer, lowest)
+        ]
+
+    def score(self, document: Document, findings: Sequence[Relation]) -> list[Metric]:
+        gold, commonest = gold_triples(document), self.manifest.labels[0]
+        found = {(finding.subject, finding.object, finding.relation) for finding in findings}
+        guessed = {(*pair, commonest) for pair in named_pairs(document)}
+        rule = f"{commonest} for every pair"
+        return [Metric("relations", Score.of(found, gold), rule, Score.of(guessed, gold))]
+
+    def coverage(self, document: Document, findings: Sequence[Relation]) -> Score:
+        related = {(subject, other) for subject, other, _ in gold_triples(document)}
+        return Score.of(self._mode.judged_pairs(findings), related)
+
+    def _thresholds(self) -> Thresholds:
+        if not self.method.find_arguments:
+            return Thresholds(self.manifest, [percent / 100 for percent in range(51)])
+        lowest = 1 if self.method.has_screen else 5
+        return Thresholds(
+            self.manifest,
+            grid=[percent / 100 for percent in range(lowest, 96)],
+            standard_errors=1 if self.method.has_screen else 0,
+            as_extracted=_without_listed_pairs,
+            mode_of=self._candidate_mode,
+        )
+
+    def _candidate_mode(self, passage: Any) -> str | None:
+        return "given" if self.reader.is_listed(passage) else None
+
+
+def _mode_of(method: Method) -> DocumentMode:
+    return SentenceMode(method) if method.sentences else DocumentMode(method)
+
+
+def _without_listed_pairs(document: Document) -> Document:
+    return document.model_copy(update={"entity_pairs": None})

@@ -1,0 +1,1 @@
+"""Finding where names and quotes appear in a document."""

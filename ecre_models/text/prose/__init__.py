@@ -1,0 +1,1 @@
+"""Cutting prose into clauses and sentences."""

@@ -1,0 +1,1 @@
+"""Recognizing a transcript, and cutting it into turns."""

@@ -1,0 +1,55 @@
+"""A benchmark's files, from a pinned commit on GitHub or from a local copy."""
+
+import hashlib
+import http.client
+import logging
+import urllib.request
+from dataclasses import dataclass
+from importlib import resources
+
+from ecre_models.errors import InputError
+from ray_jobs.errors import RunFailed
+from ray_jobs.io.storage import Location
+
+log = logging.getLogger(__name__)
+HOST = "https://raw.githubusercontent.com"
+
+
+@dataclass(frozen=True)
+class Repository:
+    name: str
+    commit: str
+    hashes: str
+    """The file in `datasets/` that lists the hashes, as `sha256sum` prints them."""
+
+    def pins(self) -> list[str]:
+        return (
+            resources.files(__package__).joinpath("datasets", self.hashes).read_text().splitlines()
+        )
+
+    def read(self, path: str, copy: Location | None) -> bytes:
+        if copy is None:
+            return self._download(path)
+        if not (copy / path).is_file():
+            raise InputError(f"there is no {copy / path}; --from takes a copy of {self.name}")
+        content = (copy / path).read()
+        if not self._is_pinned(path, content):
+            log.warning("%s differs from commit %s of %s", copy / path, self.commit[:8], self.name)
+        return content
+
+    def _download(self, path: str) -> bytes:
+        url = f"{HOST}/{self.name}/{self.commit}/{path}"
+        log.info("Downloading %s", url)
+        try:
+            with urllib.request.urlopen(url, timeout=60) as response:
+                content: bytes = response.read()
+        except (OSError, http.client.HTTPException) as error:
+            raise RunFailed(
+                f"cannot download {url} ({error}); try again, or give --from a copy of {self.name}"
+            ) from None
+        if not self._is_pinned(path, content):
+            raise RunFailed(f"{url} does not have its pinned hash; try again, or use --from")
+        return content
+
+    def _is_pinned(self, path: str, content: bytes) -> bool:
+        return f"{hashlib.sha256(content).hexdigest()}  {path}" in self.pins()

@@ -1,0 +1,1 @@
+"""Finding the rows that make a worker fail, and limiting the share that is rejected."""

@@ -1,0 +1,1 @@
+"""Erasing forgotten documents, and keeping them out of later runs."""

@@ -1,0 +1,119 @@
+"""`--keep-column`: input columns in the output tables, each with one type for good."""
+
+import json
+from collections.abc import Collection, Sequence
+from datetime import date, datetime
+
+import pyarrow as pa
+
+from ecre_models.errors import InputError, Rejected
+from ray_jobs.io.columns import Columns, nearest_names
+from ray_jobs.io.formats import RawRow, open_rows
+from ray_jobs.io.formats.tables.header import parse_cell
+from ray_jobs.io.storage import Location
+from ray_jobs.ledger.entries import Kept
+from ray_jobs.ledger.files.layout import column_name
+from ray_jobs.ledger.planner import partition_of
+from ray_jobs.ledger.state import State
+
+_TYPES = {
+    "string": pa.string(),
+    "int64": pa.int64(),
+    "double": pa.float64(),
+    "bool": pa.bool_(),
+    "date": pa.date32(),
+    "timestamp": pa.timestamp("us"),
+    "timestamp_utc": pa.timestamp("us", "UTC"),
+}
+_TAKES = {
+    "int64": (int, float),
+    "double": (int, float),
+    "bool": (bool,),
+    "date": (date, str),
+    "timestamp": (date, str),
+    "timestamp_utc": (str,),
+}
+"""Besides times of their own kind. Arrow would also take a number for a time, or for true."""
+
+
+def choose_types(
+    columns: Columns, state: State, folder: Location, files: Collection[str]
+) -> tuple[Kept, ...]:
+    """The user's, or else those in the ledger, or else those of the first file that shows them."""
+    if not (asked := columns.kept):
+        return ()
+    if len({column_name(name).lower() for name in asked}) < len(asked):
+        raise InputError("two of the columns to keep would have one name; leave one out")
+    keys = {key.partition("=")[0].lower() for file in files for key in partition_of(file)}
+    if twice := [name for name in asked if name.lower() in keys]:
+        raise InputError(f"the tables have `{twice[0]}` from INPUT's folders; do not keep it too")
+    types = dict(kept for part in state.parts.values() for kept in part.setup.kept_columns)
+    unseen, others = asked.keys() - types.keys(), set[str]()
+    types |= {name: kind for name, kind in asked.items() if kind}
+    for file in files:
+        if not (unknown := unseen | (asked.keys() - types.keys())):
+            break
+        try:
+            with open_rows(folder / file, unknown, options=columns.read_options) as rows:
+                own = {name: _nearest(t) for name, t in rows.types().items() if t != pa.null()}
+                types = own | types
+                unseen -= rows.present()
+                others.update(rows.names())
+        except (InputError, OSError):
+            continue  # The run names it as unreadable.
+    if unseen and others:
+        raise InputError(
+            f"INPUT has no column `{min(unseen)}`; it has {nearest_names(min(unseen), others)}. "
+            "Give --keep-column one of those"
+        )
+    return tuple(Kept(name, types.get(name, "string")) for name in sorted(asked))
+
+
+def extended(schema: pa.Schema, columns: Sequence[Kept]) -> pa.Schema:
+    return pa.schema([*schema, *((column_name(name), _TYPES[kind]) for name, kind in columns)])
+
+
+def values_of(row: RawRow, columns: Sequence[Kept]) -> dict[str, object]:
+    if not isinstance(row, dict):
+        return {}
+    values = {}
+    for name, kind in columns:
+        try:
+            values[column_name(name)] = _converted(row.get(name), kind)
+        except (pa.ArrowException, OverflowError, ValueError):
+            raise Rejected(
+                f"`{name}` is kept as {kind}, and its value here is not one; give --keep-column "
+                f"{name}:double or {name}:string, with --replace"
+            ) from None
+    return values
+
+
+def _converted(value: object, kind: str) -> object:
+    if value is None or value != value:  # pandas has NaN where a value is missing.
+        return None
+    if isinstance(value, str) and kind in ("int64", "double", "bool", "date"):
+        value = parse_cell(value)  # A CSV file has nothing but strings.
+    if kind == "string":
+        if isinstance(value, list | dict | bool):
+            value = json.dumps(value, ensure_ascii=False, default=str)
+        value = value.hex() if isinstance(value, bytes) else str(value)
+    elif isinstance(value, datetime):
+        if kind != ("timestamp_utc" if value.tzinfo else "timestamp"):
+            raise ValueError(kind)
+    elif type(value) not in _TAKES[kind]:
+        raise ValueError(kind)
+    return pa.scalar(value).cast(_TYPES[kind]).as_py()
+
+
+def _nearest(kind: pa.DataType) -> str:
+    if pa.types.is_dictionary(kind):
+        return _nearest(kind.value_type)
+    if pa.types.is_timestamp(kind):
+        return "timestamp_utc" if kind.tz else "timestamp"
+    tests = {
+        "int64": pa.types.is_integer(kind) and kind != pa.uint64(),
+        "double": pa.types.is_floating(kind),
+        "bool": pa.types.is_boolean(kind),
+        "date": pa.types.is_date(kind),
+    }
+    return next((name for name, fits in tests.items() if fits), "string")

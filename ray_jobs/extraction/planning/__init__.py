@@ -1,0 +1,1 @@
+"""Comparing a request with the ledger, and finding the work that is left."""

@@ -1,0 +1,1 @@
+"""The Ray Data pipeline, whose stages read, extract and write."""

@@ -1,0 +1,158 @@
+"""The Ray Data pipeline. One row of the dataset is one unit."""
+
+import gc
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import ray.data
+from ray.data import ActorPoolStrategy, ExecutionResources
+from ray.data.exceptions import ExecutionTimeoutError
+from ray.exceptions import RayError
+
+from ecre_models.errors import InputError
+from ray_jobs.errors import RunFailed
+from ray_jobs.extraction.faults.isolation import Guard, guarded
+from ray_jobs.extraction.faults.remote_tracker import RemoteWitness
+from ray_jobs.extraction.run import Run, Work
+from ray_jobs.extraction.stages import writing
+from ray_jobs.extraction.stages.reading import Reader
+from ray_jobs.extraction.stages.replica import Replica
+from ray_jobs.ledger.planner import Unit
+from ray_jobs.runtime.resources.workers import Workers, cluster_machines
+
+Row = dict[str, Any]
+_LONGEST_SILENCE_HOURS = 6  # Ray's half hour is less than a unit can take on one core.
+_QUEUE_BYTES_FOR_A_ROW, _LEAST_QUEUE_BYTES = 256 << 10, 16 << 20
+"""For each replica. Left alone, reading would run ahead until the object store was full. With
+room for fewer than about eight units, Ray lets the stages run only in turn."""
+
+
+class Interrupted(RunFailed):
+    """Ray gave up, as it can when a node is lost. The units that are left may be run again."""
+
+
+class Pipeline:
+    def __init__(self, run: Run, workers: Workers, unit_rows: int) -> None:
+        """`unit_rows` is the planner's limit, in which a long row counts as several."""
+        self._run, self._workers = run, workers
+        self._queue_bytes = max(_LEAST_QUEUE_BYTES, unit_rows * _QUEUE_BYTES_FOR_A_ROW)
+
+    def run(self, units: Sequence[Unit]) -> Iterator[Work]:
+        """Yields each unit once its results are in staging, in any order."""
+        try:
+            # Prefetching would hold back a finished unit until the next one finished.
+            for block in self._dataset(units).iter_batches(batch_size=None, prefetch_batches=0):
+                for done in map(pickle.loads, block["work"]):
+                    if isinstance(done, RunFailed):
+                        raise done
+                    yield done
+        except ExecutionTimeoutError:
+            raise RunFailed(
+                f"no unit moved for {_LONGEST_SILENCE_HOURS} hours: the cluster has lost its "
+                "workers, or one hangs. The same command resumes the run"
+            ) from None
+        except RayError as error:
+            raise Interrupted(f"extraction failed; the same command resumes it:\n{error}") from None
+
+    def _dataset(self, units: Sequence[Unit]) -> ray.data.Dataset:
+        # An earlier pipeline's witness would take the end of its actors for deaths.
+        run, workers, witness = self._run, self._workers, RemoteWitness.start()
+        most = min(workers.count, len(units))
+        at_once = min(most, max(workers.fitting(cluster_machines()), 1))
+        # CPU replicas hold every CPU, and would starve any stage that waited for one. Reading and
+        # writing are a hundredth of their work, so those ask for none, and are limited by count.
+        helpers = workers.compute.readers or (3 * most if workers.on_gpu else 1 + most // 8)
+        rows = [{"name": unit.name, "work": pickle.dumps(Work(unit))} for unit in units]
+        dataset: ray.data.Dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
+        dataset.context.execution_no_progress_timeout_s = _LONGEST_SILENCE_HOURS * 3600
+        # Ray would end a replica that is idle for a moment, and then load the models again.
+        dataset.context.autoscaling_config.actor_pool_util_downscaling_threshold = -1
+        dataset.context.execution_options.resource_limits = ExecutionResources.for_limits(
+            object_store_memory=most * self._queue_bytes
+        )
+        dataset = (
+            dataset.map(
+                ReadAndTokenize,
+                fn_constructor_args=(witness, partial(Reader, run)),
+                compute=ActorPoolStrategy(min_size=1, max_size=helpers),
+                num_cpus=0,
+            )
+            .map(
+                Extract,
+                fn_constructor_args=(witness, partial(Replica, run, workers)),
+                compute=ActorPoolStrategy(min_size=1, initial_size=at_once, max_size=most),
+                num_cpus=workers.threads,
+                num_gpus=workers.gpus,
+            )
+            .map(
+                Write,
+                fn_constructor_args=(run,),
+                compute=ActorPoolStrategy(min_size=1, max_size=helpers),
+                num_cpus=0,
+            )
+        )
+        dataset.set_name("ecre-extract")
+        return dataset
+
+
+class _Stage:
+    """An actor. Its class's name is what Ray's dashboard shows."""
+
+    def __init__(
+        self, witness: RemoteWitness, start: Callable[[], Callable[[Work, Guard], None]]
+    ) -> None:
+        self._witness = witness
+        try:
+            self._stage = start()
+        except (RunFailed, InputError) as error:
+            self._stage = partial(_fail, error)
+        # A unit is a million small objects, which Python would keep searching for cycles.
+        gc.freeze()
+        gc.set_threshold(50_000)
+
+    def __call__(self, row: Row) -> Row:
+        node = ray.get_runtime_context().get_node_id()
+        try:
+            with guarded(self._witness, f"{type(self).__name__} of {row['name']}", node) as guard:
+                return _apply(lambda work: self._stage(work, guard), row)
+        except RunFailed as error:
+            return _failed(row, error)
+
+
+class ReadAndTokenize(_Stage):
+    pass
+
+
+class Extract(_Stage):
+    pass
+
+
+class Write:
+    """An actor too: Ray would end a task's process between two units, and start one for each."""
+
+    def __init__(self, run: Run) -> None:
+        self._stage = partial(writing.write, run)
+
+    def __call__(self, row: Row) -> Row:
+        try:
+            return _apply(self._stage, row)
+        except RunFailed as error:
+            return _failed(row, error)
+
+
+def _failed(row: Row, error: RunFailed) -> Row:
+    """The error goes to the driver as a value, clear of Ray's wrapping."""
+    return row | {"work": pickle.dumps(error)}
+
+
+def _fail(error: Exception, *_: object) -> None:
+    raise RunFailed(str(error))
+
+
+def _apply(stage: Callable[[Work], None], row: Row) -> Row:
+    work = pickle.loads(row["work"])
+    if isinstance(work, Work):
+        stage(work)
+    return row | {"work": pickle.dumps(work)}

@@ -1,0 +1,58 @@
+"""The last stage: a unit's results become Parquet files in staging, a part for each task."""
+
+import pyarrow as pa
+
+from ecre_models.tasks.base import RESULTS_VERSION
+from ecre_models.tasks.registry import TASKS
+from ray_jobs.extraction.kept_columns import extended
+from ray_jobs.extraction.run import Run, Work
+from ray_jobs.ledger.entries import Part
+from ray_jobs.ledger.files import layout
+from ray_jobs.ledger.files.schemas import DIGESTS_SCHEMA, DOCUMENTS, SCHEMAS, DocumentRow
+from ray_jobs.ledger.files.staging import stage
+
+
+def write(run: Run, work: Work) -> None:
+    for task, results in work.results.items() if work.slices else ():
+        name = layout.new_name(run.claim)
+        files = layout.files_of(name, task, work.slices[0].file)
+        part = Part(
+            name=name,
+            task=task,
+            setup=run.setups[task],
+            results_version=RESULTS_VERSION,
+            hardware=work.hardware,
+            encoding=run.columns.encoding,
+            slices=work.slices,
+            files=files,
+            counts=stage(run.output, files, _tables(run, work, task)),
+            batch=run.batch,
+        )
+        work.parts.append(part)
+        work.reasons.update((task, r.status, r.reason) for r in results if r.reason)
+    work.sources, work.results = [], {}
+
+
+def _tables(run: Run, work: Work, task: str) -> list[pa.Table]:
+    """Return a part's tables in the order of `Part.files`."""
+    findings, others = TASKS[task].finding_type, TASKS[task].other_row_types
+    rows: dict[str, list[dict[str, object]]] = {findings.table: [], DOCUMENTS: []}
+    rows |= {row_type.table: [] for row_type in others}
+    for source, result in zip(work.sources, work.results[task], strict=True):
+        origin = {**source.columns(), "model": run.setups[task].model}
+        for row in (*result.findings, *result.other_rows):
+            rows[row.table].append(origin | row.model_dump())
+        document = DocumentRow(
+            task=task,
+            status=result.status,
+            reason=result.reason,
+            findings=len(result.findings),
+            run_id=run.run_id,
+        )
+        rows[DOCUMENTS].append(origin | document.model_dump())
+    tables = [
+        pa.Table.from_pylist(own, extended(SCHEMAS[table], run.kept_columns))
+        for table, own in rows.items()
+    ]
+    digests = pa.Table.from_pylist([source._asdict() for source in work.sources], DIGESTS_SCHEMA)
+    return [*tables, digests]

@@ -1,1 +1,0 @@
-"""Reading users' files, as one document in each row."""

@@ -1,0 +1,1 @@
+"""Reading and writing files: storage, and one reader for each format that users have."""

@@ -1,0 +1,105 @@
+"""JSON Lines, and files that are one JSON array of objects or one object."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any, BinaryIO
+
+from ecre_models.errors import InputError, Rejected
+from ray_jobs.io.formats.decoding import TextFile
+from ray_jobs.io.formats.rows import SAMPLE_ROWS, RawRow, RejectedRow, StreamedRows, normalized
+
+MAX_ARRAY_CHARACTERS = 100_000_000
+"""An array is held in memory whole, by each process that reads some of its rows."""
+
+_ONE_VALUE = re.compile(r"\s*(\[\s*[{\]]|\{[ \t]*[\r\n])")
+"""How an array of objects, or an indented object, begins. JSON Lines never does."""
+
+
+class JsonRows(StreamedRows[Any]):
+    """The objects of a JSON file, each of which is one row."""
+
+    def _open(self, stream: BinaryIO) -> None:
+        self._text = TextFile(self.location, stream, self._options.encoding)
+        self._items = self._load() if _ONE_VALUE.match(self._text.head(1024)) else None
+
+    def names(self) -> Collection[str]:
+        if not (names := super().names()) and self.count():
+            raise InputError(
+                f"{self.location} has no JSON object; write one object on each line, or one "
+                "array of objects"
+            )
+        return names
+
+    def was_misread(self) -> bool:
+        if self._items is not None:
+            return True  # Its lines were taken for rows.
+        textless_keys = set()
+        for row in self._all_rows():
+            if isinstance(row, dict):
+                if any(name != stored for name, stored in self._match(row).items()):
+                    return True
+                if not self._has_text_key(row):
+                    textless_keys |= _filled_keys(row)
+        return bool(textless_keys and textless_keys - self._keys_beside_text)
+
+    def _load(self) -> list[Any]:
+        text = self._text.head(MAX_ARRAY_CHARACTERS + 1)
+        if len(text) > MAX_ARRAY_CHARACTERS:
+            raise InputError(
+                f"{self.location} is over the limit of {MAX_ARRAY_CHARACTERS:,} characters for "
+                "one JSON array; save it as JSON Lines, which has none"
+            )
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{self.location} is not valid JSON ({error}); mend it") from None
+        return value if isinstance(value, list) else [value]
+
+    def _records(self) -> Iterator[Any]:
+        return filter(str.strip, self._text.lines()) if self._items is None else iter(self._items)
+
+    def _parse(self, record: Any) -> RawRow:
+        if self._items is None:
+            return parse_line(record)
+        return record if isinstance(record, dict) else Rejected("the item is not a JSON object")
+
+    def _select(self, row: RawRow) -> RawRow:
+        selected = super()._select(row)
+        if isinstance(row, Rejected) or isinstance(selected, Rejected) or self._has_text_key(row):
+            return selected
+        # Spark leaves out a key whose value is null, so a row with only the usual keys is empty.
+        if not (new_keys := _filled_keys(row) - self._keys_beside_text):
+            return selected
+        listed = ", ".join(repr(key) for key in sorted(new_keys)[:5])
+        expected = self._options.text_columns[0]
+        return RejectedRow(
+            selected, f"the row has no `{expected}`, but has {listed}; rename the key"
+        )
+
+    def _has_text_key(self, row: dict[str, Any]) -> bool:
+        columns = self._options.text_columns
+        if not row.keys().isdisjoint(columns):
+            return True
+        return not set(map(normalized, row)).isdisjoint(map(normalized, columns))
+
+    @cached_property
+    def _keys_beside_text(self) -> set[str]:
+        """The keys of the first rows that have a text."""
+        rows = (r for r in self._all_rows() if isinstance(r, dict) and self._has_text_key(r))
+        return {key for row in islice(rows, SAMPLE_ROWS) for key in _filled_keys(row)}
+
+
+def parse_line(line: str) -> RawRow:
+    """Return the object on one line of JSON Lines, or the reason why there is none."""
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError):
+        return Rejected("the line is not valid JSON")
+    return row if isinstance(row, dict) else Rejected("the line is not a JSON object")
+
+
+def _filled_keys(row: dict[str, Any]) -> set[str]:
+    return {key for key, value in row.items() if value is not None}

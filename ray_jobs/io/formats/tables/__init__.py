@@ -1,0 +1,1 @@
+"""CSV files and spreadsheets, which have rows of cells below a header."""

@@ -1,0 +1,72 @@
+"""CSV and TSV files."""
+
+import csv
+import io
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from ecre_models.data.records import MAX_CHARACTERS
+from ecre_models.errors import InputError
+from ray_jobs.io.formats.decoding import TextFile
+from ray_jobs.io.formats.tables.header import Header, TableRows, filled, fits, parse_cell
+
+_SEPARATORS = ",;\t|"
+_SAMPLE_CHARACTERS = 100_000
+_MAX_CELL_CHARACTERS = 10 * MAX_CHARACTERS
+"""A quote that is never closed stops here, and does not take the rest of the file into memory."""
+
+
+class DelimitedRows(TableRows):
+    """The rows of a CSV or TSV file. Its separator is the one that reveals the header."""
+
+    def _open(self, stream: BinaryIO) -> None:
+        csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
+        self._text = TextFile(self.location, stream, self._options.encoding)
+        sample = io.StringIO(self._text.head(_SAMPLE_CHARACTERS), newline="").readlines()
+        separators = "\t" + _SEPARATORS if ".tsv" in self.location.name.lower() else _SEPARATORS
+        separator = max(separators, key=lambda separator: self._merit(sample, separator))
+        self._dialect: dict[str, Any] = {"delimiter": separator, "strict": True}
+
+        header = self._find_header(csv.reader(sample, delimiter=separator, skipinitialspace=True))
+        self._headers = [header]
+        # Spaces that begin a text count in its offsets, unless the header shows them to be padding.
+        as_written = next(islice(csv.reader(sample, delimiter=separator), header.row, None), [])
+        self._dialect["skipinitialspace"] = any(name.startswith(" ") for name in as_written[1:])
+        if separator == "\t" and self._has_literal_quotes():
+            self._dialect["quoting"] = csv.QUOTE_NONE
+
+    def _merit(self, sample: list[str], separator: str) -> tuple[int, int, int]:
+        rows = list(csv.reader(sample, delimiter=separator, skipinitialspace=True))
+        header = self._find_header(rows)
+        fitting = sum(fits(header, cells) for cells in rows[header.row + 1 :])
+        return header.known_names, filled(header.names), fitting
+
+    def _has_literal_quotes(self) -> bool:
+        """Spreadsheets quote a TSV's cells as they do a CSV's, but most scripts quote nothing."""
+        try:
+            deque(csv.reader(self._text.lines(), **self._dialect), maxlen=0)
+        except csv.Error as error:
+            # A quote that is open at the end may also mean that the file was cut short.
+            return "expected after" in str(error)
+        return False
+
+    def _records(self) -> Iterator[tuple[Header, list[str]]]:
+        [header] = self._headers
+        reader, last_line = csv.reader(self._text.lines(), **self._dialect), 0
+        try:
+            for number, cells in enumerate(reader):
+                last_line = reader.line_num
+                if number > header.row and filled(cells):
+                    yield header, cells
+        except csv.Error as error:
+            raise InputError(
+                f"{self.location}, line {last_line + 1}: the quotes of this row do not match "
+                f"({error}); put quotes around its text, and double those inside it"
+            ) from None
+
+    def _type_of(self, values: list[Any]) -> pa.DataType:
+        return super()._type_of([value and parse_cell(value) for value in values])

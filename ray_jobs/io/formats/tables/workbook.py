@@ -1,0 +1,55 @@
+"""Excel workbooks."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+
+from ecre_models.errors import InputError
+from ray_jobs.io.formats.rows import RawRow
+from ray_jobs.io.formats.tables.header import Header, TableRows, filled
+from ray_jobs.io.storage import Location
+
+
+class WorkbookRows(TableRows):
+    """The rows of each sheet that has a text column, one sheet after another."""
+
+    @classmethod
+    @contextmanager
+    def explain_errors(cls, location: Location) -> Iterator[None]:
+        try:
+            yield
+        except CalamineError as error:
+            raise InputError(
+                f"{location} cannot be read as an Excel workbook ({error}); save it again as "
+                ".xlsx, with no password"
+            ) from None
+
+    def _open(self, stream: BinaryIO) -> None:
+        workbook = CalamineWorkbook.from_filelike(stream)
+        names = [s.name for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+        sheets = [workbook.get_sheet_by_name(name).to_python() for name in names]
+        tables = [(self._find_header(rows), rows) for rows in sheets]
+        self._tables = [table for table in tables if table[0].known_names] or tables
+        self._headers = [header for header, _ in self._tables]
+
+    def _records(self) -> Iterator[tuple[Header, Sequence[Any]]]:
+        for header, rows in self._tables:
+            for cells in filter(filled, rows[header.row + 1 :]):
+                yield header, [_whole(cell) for cell in cells]
+
+    def _select(self, row: RawRow) -> RawRow:
+        selected = super()._select(row)
+        for name in self._options.text_columns:
+            # Excel turns a text such as 42 or TRUE into a value of another type.
+            if isinstance(selected, dict) and selected.get(name) is not None:
+                selected[name] = str(selected[name])
+        return selected
+
+
+def _whole(cell: object) -> object:
+    """Excel stores every number as a float, which is exact for integers up to 2**53."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return int(cell)
+    return cell

@@ -1,0 +1,1 @@
+"""Label Studio's JSON export, as labelled rows."""

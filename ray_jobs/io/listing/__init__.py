@@ -1,0 +1,1 @@
+"""Which files an input stands for."""

@@ -1,0 +1,50 @@
+"""Symbolic and hard links among local input files."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+
+from ecre_models.errors import InputError
+from ray_jobs.io.storage import Location
+
+
+def second_links(folder: Location, versions: Mapping[str, str]) -> set[str]:
+    """Return the paths below a folder that only lead to the same file as another of them.
+
+    Of a file's paths, the one with no symbolic link in it stays, or else the first by name.
+    """
+    if not folder.is_local:
+        return set()
+    # The paths of one file have one version, so most files need no further look.
+    sharing = Counter(versions.values())
+    by_file: dict[object, list[str]] = defaultdict(list)
+    for name, version in versions.items():
+        if sharing[version] > 1:
+            with suppress(OSError):
+                by_file[_identity(folder / name)].append(name)
+    return {
+        name
+        for names in by_file.values()
+        if len(names) > 1
+        for name in sorted(names, key=lambda name: (has_link(folder / name), name))[1:]
+    }
+
+
+def has_link(file: Location) -> bool:
+    """Return whether a path passes through a symbolic link."""
+    return file.is_local and os.path.realpath(file.path) != file.path
+
+
+def check_not_dangling(path: str) -> None:
+    """Refuse a local path that is a symbolic link to nothing."""
+    if os.path.islink(path) and not os.path.exists(path):
+        raise InputError(
+            f"{path} is a dangling link to {os.readlink(path)}; mend the link or remove it"
+        )
+
+
+def _identity(file: Location) -> object:
+    """Some mounted stores make up their inode numbers, so those count only for hard links."""
+    status = os.stat(file.path)
+    return (status.st_dev, status.st_ino) if status.st_nlink > 1 else os.path.realpath(file.path)

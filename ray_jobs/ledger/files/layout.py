@@ -1,0 +1,72 @@
+"""Where result files go in an OUTPUT, and what they are called."""
+
+import re
+import uuid
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from ecre_models.tasks.registry import TASKS
+from ray_jobs.io.storage import Location
+from ray_jobs.ledger.entries import DIGESTS
+from ray_jobs.ledger.files.schemas import DOCUMENTS, SCHEMAS
+from ray_jobs.ledger.planner import partition_of
+
+STAGING = "_staging"
+TABLES = tuple(SCHEMAS)
+COMMITTED = (*TABLES, DIGESTS)
+"""The folders that a commit moves files into."""
+
+_NAME = r"ecre-(\d{6,})-[0-9a-f]{32}"
+_OWN_FILE = re.compile(rf".*/{_NAME}\.parquet|(?:{STAGING}|{DIGESTS})/\.?{_NAME}\..*", re.DOTALL)
+_COLUMNS = {name for schema in SCHEMAS.values() for name in schema.names}
+
+
+def new_name(claim: int) -> str:
+    """Never used twice. `claim` is the number of the entry with which the run began."""
+    return f"ecre-{claim:06}-{uuid.uuid4().hex}"
+
+
+def claim_of(file: str) -> int | None:
+    """Which run made a file in OUTPUT, or None if ecre did not name it."""
+    match = _OWN_FILE.fullmatch(file)
+    return int(match.group(1) or match.group(2)) if match else None
+
+
+def column_name(name: str) -> str:
+    """For a column or a partition key of the input."""
+    return f"input_{name}" if name.lower() in _COLUMNS else name
+
+
+def files_of(name: str, task: str, source_file: str) -> list[str]:
+    """Return a part's files in the order of `Part.files`, under the partition of its input."""
+    parts = (folder.partition("=") for folder in partition_of(source_file))
+    folders = [f"{column_name(key)}={value}" for key, _, value in parts]
+    others = [row_type.table for row_type in TASKS[task].other_row_types]
+    tables = [TASKS[task].finding_type.table, DOCUMENTS, *others]
+    files = [visible("/".join([table, *folders, f"{name}.parquet"])) for table in tables]
+    # With this suffix, a glob for `*.parquet` over the whole OUTPUT finds only the tables.
+    return [*files, f"{DIGESTS}/{name}.digests"]
+
+
+def visible(file: str) -> str:
+    """Return a result file's path with `input_` before each partition key that readers would skip.
+
+    pandas, pyarrow and Hive leave out folders whose names start with an underscore or a dot.
+    """
+    return re.sub("/(?=[_.])", "/input_", file)
+
+
+def renamed(files: Sequence[str], name: str) -> list[str]:
+    """Return the paths of a part's files once it is rewritten under another name."""
+    return [visible(str(PurePosixPath(file).with_stem(name))) for file in files]
+
+
+def staged(output: Location, file: str) -> Location:
+    """Where a result file waits for its commit. A glob for `*.parquet` does not find it there."""
+    table, name = file.partition("/")[0], PurePosixPath(file).stem
+    return output / STAGING / f"{name}.{table}"
+
+
+def stored_files(output: Location, folders: Sequence[str] = (STAGING, *COMMITTED)) -> set[str]:
+    """What the folders really hold."""
+    return {f"{folder}/{name}" for folder in folders for name in (output / folder).files()}

@@ -1,0 +1,70 @@
+"""Put a part's files where a commit looks for them: new ones, or stored ones with rows changed."""
+
+from collections.abc import Sequence, Set
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ray_jobs.io import parquet
+from ray_jobs.io.storage import Location
+from ray_jobs.ledger.entries import Counts, Part
+from ray_jobs.ledger.files import layout
+
+Place = tuple[str, int]
+"""An input file, and a row of it."""
+
+
+def stage(output: Location, files: Sequence[str], tables: Sequence[pa.Table]) -> Counts:
+    for file, table in zip(files, tables, strict=True):
+        layout.staged(output, file).write(parquet.encode(table))
+    findings, documents, *_ = tables
+    statuses = documents["status"].value_counts().to_pylist()
+    return Counts(findings=len(findings), **{row["values"]: row["counts"] for row in statuses})
+
+
+def without_files(output: Location, claim: int, part: Part, inputs: Set[str]) -> Part | None:
+    """None if nothing is left of it."""
+    slices = [piece for piece in part.slices if piece.file not in inputs]
+    if not slices:
+        return None
+    others = ~pc.field("source_file").isin(inputs)
+    tables = [parquet.read(output / file).filter(others) for file in part.files]
+    return _restaged(output, claim, part.model_copy(update={"slices": slices}), tables)
+
+
+def without_rows(output: Location, claim: int, part: Part, places: Set[Place]) -> Part:
+    """The part still covers those rows, so no later run takes them for undone."""
+    tables = [_without(parquet.read(output / file), places) for file in part.files]
+    return _restaged(output, claim, part, tables)
+
+
+def moved(output: Location, claim: int, part: Part) -> Part:
+    """Return the part with the same rows, in the folders where they now belong."""
+    return _restaged(output, claim, part, [parquet.read(output / file) for file in part.files])
+
+
+def amended(output: Location, claim: int, part: Part, patch: Part) -> Part:
+    """The part, with a staged patch's results for some of its rows."""
+    places = {(piece.file, row) for piece in patch.slices for row in range(piece.start, piece.stop)}
+    tables = []
+    # A part from before format 4 has no digests, and the patch's would cover too few of its rows.
+    for old, new in zip(part.files, patch.files, strict=False):
+        kept = _without(parquet.read(output / old), places)
+        tables.append(pa.concat_tables([kept, parquet.read(layout.staged(output, new))]))
+    return _restaged(output, claim, part, tables)
+
+
+def places_of(table: pa.Table) -> list[Place]:
+    return list(zip(table["source_file"].to_pylist(), table["source_row"].to_pylist(), strict=True))
+
+
+def _without(table: pa.Table, places: Set[Place]) -> pa.Table:
+    return table.filter(pa.array([place not in places for place in places_of(table)], pa.bool_()))
+
+
+def _restaged(output: Location, claim: int, part: Part, tables: Sequence[pa.Table]) -> Part:
+    name = layout.new_name(claim)
+    files = layout.renamed(part.files, name)
+    counts = stage(output, files, tables)
+    changes = {"name": name, "files": files, "counts": counts, "batch": part.batch_number}
+    return part.model_copy(update=changes)

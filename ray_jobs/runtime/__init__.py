@@ -1,0 +1,1 @@
+"""Starting Ray, placing workers, and showing a run's progress."""

@@ -1,0 +1,77 @@
+"""The `compute` settings, and how a process takes up the hardware that they ask for."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import PositiveInt, model_validator
+
+from ecre_models.config import Precision, Settings
+
+if TYPE_CHECKING:
+    from ecre_models.nn.hardware import Hardware
+
+_KERNEL_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
+"""On a CPU, torch keeps a kernel for each of 1,024 shapes, and packed batches seldom repeat one."""
+
+_MALLOC = {-1: 1 << 30, -3: 32 << 20}
+"""M_TRIM_THRESHOLD and M_MMAP_THRESHOLD: a batch reuses the memory of the one before."""
+
+
+class Compute(Settings):
+    device: Literal["auto", "cpu", "gpu"] = "auto"
+    workers: PositiveInt | None = None
+    """Training workers, or the most replicas for extraction. Each has one GPU, or CPU threads."""
+
+    threads: PositiveInt | None = None
+    precision: Precision = "auto"
+    batch_tokens: PositiveInt | None = None
+    compile: bool = False
+    """On a GPU, fuse the encoder's layers with `torch.compile`, which needs a C++ compiler."""
+
+    replicas_per_gpu: PositiveInt = 1
+    readers: PositiveInt | None = None
+    """The most processes that split and tokenize for an extraction's replicas."""
+
+    wait_seconds: PositiveInt = 900
+    """How long a cluster has to provide the workers."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _on_the_precisions_device(cls, values: Any) -> Any:
+        precision = values.get("precision") if isinstance(values, dict) else None
+        if device := {"int8": "cpu", "fp8": "gpu"}.get(str(precision)):
+            if values.get("device", "auto") not in ("auto", device):
+                raise ValueError(
+                    f"{precision} runs only on a {device.upper()}; leave out the device"
+                )
+            return values | {"device": device}
+        return values
+
+    def claim(self) -> Hardware:
+        """Set this process up to run a network."""
+        import torch
+
+        from ecre_models.nn.hardware import Hardware
+
+        for name in _KERNEL_CACHES:
+            os.environ.setdefault(name, "64")
+        for option, size in _MALLOC.items():
+            ctypes.CDLL(None).mallopt(option, size)
+        if self.threads:
+            torch.set_num_threads(self.threads)
+        return Hardware.choose(
+            self.device,
+            self.precision,
+            self.batch_tokens,
+            compile=self.compile,
+            sharers=self.replicas_per_gpu,
+        )
+
+
+class LocalSettings(Settings):
+    """Of the commands that run a model on this machine."""
+
+    compute: Compute = Compute()

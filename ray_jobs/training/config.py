@@ -1,0 +1,69 @@
+"""A training run's settings: a task's recipe, and the user's changes to it."""
+
+from collections.abc import Sequence
+
+from pydantic import NonNegativeFloat, PositiveInt, create_model
+
+from ecre_models.checkpoint.folder import Checkpoint
+from ecre_models.config import EncoderSettings, Settings, TrainingSettings
+from ecre_models.errors import InputError
+from ecre_models.tasks.base import AnyTask
+from ray_jobs.config import Layer, resolve
+from ray_jobs.runtime.resources.compute import Compute
+
+
+class TrainSettings(Settings):
+    encoder: EncoderSettings = EncoderSettings()
+    training: TrainingSettings = TrainingSettings()
+    method: Settings
+    compute: Compute = Compute()
+    terms: str | None = None
+    """For the card: who labelled the data, and on what terms. By default, what its files say."""
+
+    checkpoint_seconds: NonNegativeFloat = 300
+    """Besides the checkpoint at the end of each epoch."""
+
+    unlabelled_rows: PositiveInt = 20_000
+    """The most that are taken from `--unlabelled`. They are held in memory."""
+
+
+def train_settings(
+    task: type[AnyTask],
+    recipe: str,
+    layers: Sequence[Layer],
+    init: Checkpoint | None = None,
+    *,
+    is_teacher: bool = False,
+) -> TrainSettings:
+    """A model to go on from, or to learn from, brings its own method and window."""
+    if recipe not in task.recipes:
+        raise InputError(f"there is no recipe {recipe!r}; choose from {', '.join(task.recipes)}")
+    base = [Layer(f"the {recipe} recipe", task.recipes[recipe])]
+    option = "--teacher" if is_teacher else "--init"
+    if init:
+        if init.task_type is not task:
+            raise InputError(f"{init.location} is a model for {init.manifest.task}; check {option}")
+        own = task.method_type.model_validate(init.manifest.method).model_dump()
+        window = init.manifest.max_tokens
+        base.append(Layer(init.location, {"method": own, "encoder": {"max_tokens": window}}))
+    method = (task.method_type, task.method_type())
+    for_task = create_model("TrainSettings", __base__=TrainSettings, method=method)
+    settings = resolve(for_task, [*base, *layers])
+    compute = settings.compute
+    if compute.precision in ("int8", "fp8") or compute.compile or compute.replicas_per_gpu > 1:
+        raise InputError(
+            "int8, fp8, `compute.compile` and `compute.replicas_per_gpu` are not for training; "
+            "leave them out"
+        )
+    if init and (settings.encoder.name or settings.encoder.tokenizer):
+        raise InputError(
+            f"{option} brings its own encoder; leave out --encoder, `encoder.name` and "
+            "`encoder.tokenizer`"
+        )
+    if init and settings.encoder.layers and not is_teacher:
+        raise InputError("--init keeps every layer; leave out `encoder.layers`, or use --teacher")
+    if is_teacher and (settings.method.model_dump(), settings.encoder.max_tokens) != (own, window):
+        raise InputError(
+            "a student asks its teacher's questions; leave out `method` and `encoder.max_tokens`"
+        )
+    return settings

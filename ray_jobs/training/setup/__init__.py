@@ -1,0 +1,1 @@
+"""What the driver prepares before the first step."""

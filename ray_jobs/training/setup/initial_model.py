@@ -1,0 +1,41 @@
+"""The model that training starts from: a pretrained encoder with a new head, or a trained model."""
+
+from tempfile import TemporaryDirectory
+
+from ecre_models.checkpoint.folder import Checkpoint
+from ecre_models.errors import InputError
+from ecre_models.extractor import Extractor
+from ecre_models.tasks.base import AnyTask
+from ecre_models.training.from_model import continued, student_of
+from ecre_models.training.pretrained import untrained
+from ray_jobs.io.labelled import Labelled
+from ray_jobs.io.storage import Location
+from ray_jobs.training.config import TrainSettings
+
+
+def starting_model(
+    task: type[AnyTask],
+    data: Labelled,
+    origin: str | Checkpoint,
+    settings: TrainSettings,
+    *,
+    is_teacher: bool,
+) -> Extractor:
+    """`origin` is an encoder's name, or the model to go on from, or to learn from."""
+    known = origin.manifest.labels if isinstance(origin, Checkpoint) else []
+    try:
+        method, labels = task.infer_config(settings.method, data.documents, known)
+    except InputError as error:
+        raise InputError(f"{data.location}: {error}") from None
+    seed = settings.training.seed
+    if isinstance(origin, Checkpoint) and is_teacher:
+        return student_of(origin, data.documents, labels, settings.encoder, seed)
+    if isinstance(origin, Checkpoint):
+        return continued(origin, data.documents, method, labels, settings.encoder, seed)
+    with TemporaryDirectory() as copy:
+        if "://" in origin:
+            remote = Location.parse(origin)
+            for name in remote.files():
+                (Location.parse(copy) / name).write((remote / name).read())
+            origin = copy
+        return untrained(task, data.documents, method, labels, origin, settings.encoder, seed)

@@ -1,0 +1,1 @@
+"""What runs in each of Ray Train's workers."""

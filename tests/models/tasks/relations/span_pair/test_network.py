@@ -1,0 +1,76 @@
+import pytest
+import torch
+
+from ecre_models.data.records import Document
+from ecre_models.tasks.relations.span_pair.features.arguments import WIDEST
+from ecre_models.tasks.relations.span_pair.heads import SpanHead, bands_of, roles_of
+from tests import tiny
+
+
+def test_a_spans_logit_comes_from_its_two_ends():
+    torch.manual_seed(0)
+    head, tokens = SpanHead(8), torch.randn(12, 8)
+    head.widths.data.normal_()
+    first, last = head.ends(tokens[3])[:4], head.ends(tokens[5])[4:]
+    expected = head.score(torch.nn.functional.gelu(first + last + head.widths[2]))
+    torch.testing.assert_close(head(tokens[None], torch.ones(1, 12))[0, 3, 2], expected[0])
+
+
+def test_roles_say_who_is_in_this_turn_the_one_before_and_the_next():
+    turns = torch.tensor([0, 0, 1, 2, 2, 3])
+    mentioned = torch.tensor([[1, 0, 0, 1, 0, 0], [0, 0, 1, 0, 0, 0]]).bool()
+    roles = roles_of(mentioned, turns, torch.tensor([1, 0]))
+    assert roles.tolist() == [[9, 9, 14, 9, 9, 10], [4, 4, 1, 2, 2, 0]]
+
+
+def test_bands_count_from_the_nearest_mention():
+    mentioned = torch.tensor([[0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 1]]).bool()
+    assert bands_of(mentioned).tolist() == [[2, 3, 3, 4, 5, 5, 6, 2, 3, 3, 4]]
+
+
+@pytest.mark.parametrize("row", [{"text": "tea"}, {"turns": ["Guest: tea", "Host: no"]}])
+def test_every_weight_gets_a_gradient_even_with_no_pair(encoder, row):
+    model = tiny.untrained_model("relations", encoder)
+    [example] = model.task.training_document(Document.from_row(row | {"relations": []})).examples
+    network = model.network.train()
+    tiny.loss_of(network, [example]).backward()
+    assert all(weight.grad.isfinite().all() for weight in network.parameters())
+
+
+@pytest.mark.parametrize(("screen", "span_weight"), [(True, 0.1), (False, 1)])
+def test_with_a_screen_the_labels_weigh_most(encoder, screen, span_weight):
+    model = tiny.untrained_model("relations", encoder, f"method.screen_pairs={screen}")
+    [example] = model.task.training_document(
+        Document(turns=["Guest: tea", "Host: no"], relations=[])
+    ).examples
+    spans = len(example.input.scene.token_ids) * WIDEST
+    pair = [1, 1, 0.3] if screen else [1, 1]
+    weights = model.network.collator.loss_weights(example.input)
+    assert weights.tolist() == pytest.approx([span_weight] * spans + pair * 2)
+
+
+def test_a_scene_scores_the_same_alone_and_in_a_batch(encoder):
+    model = tiny.untrained_model("relations", encoder)
+    rows = [*tiny.labelled("relations", 3), {"text": "tea"}]
+    prompts = [
+        e.input
+        for row in rows
+        for e in model.task.training_document(Document.from_row(row)).examples
+    ]
+    alone = [tiny.logits_of(model.network, [prompt]) for prompt in prompts]
+    assert [len(logits) for logits in alone] == [prompt.outputs for prompt in prompts]
+    together = tiny.logits_of(model.network, prompts)
+    torch.testing.assert_close(together, torch.cat(alone), atol=1e-4, rtol=1e-4)
+
+
+def test_it_learns_to_find_an_argument_and_who_is_called_so(encoder):
+    def row(first, second, filler):
+        relations = [{"subject": second, "object": "mum", "labels": ["called"]}]
+        turns = [f"{second}: {filler}", f"{first}: hello mum", f"{second}: tea"]
+        return {"turns": turns, "relations": relations}
+
+    rows = [row("Guest", "Host", filler) for filler in tiny.FILLERS]
+    model = tiny.untrained_model("relations", encoder, rows=rows)
+    tiny.teach(model, [rows] * 60, 1e-2)
+    [result] = model.extract(["\n".join(row("Caller", "Clerk", "she was glad")["turns"])])
+    assert [(f.subject, f.object, f.object_turn) for f in result.findings] == [("Clerk", "mum", 1)]

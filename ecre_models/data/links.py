@@ -31,7 +31,7 @@ class Link(NamedTuple):
     """What the score is made of."""
 
 
-class Arrow(NamedTuple):
+class LabelStudioRelation(NamedTuple):
     """What a labelling tool draws between two marked stretches. Their roles are their tags."""
 
     tail: End

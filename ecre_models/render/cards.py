@@ -9,7 +9,7 @@ from ecre_models.data.links import Link
 from ecre_models.data.records import Document
 from ecre_models.render.graph import Graph, graph_of
 from ecre_models.text.languages import count_scripts
-from ecre_models.text.names.locating import placed
+from ecre_models.text.names.locating import locate_ends
 
 MOST_LINKS = 50
 _LONG_TEXT, _CONTEXT, _LONG_MARK = 3000, 200, 600
@@ -61,7 +61,7 @@ def card_of(
 
 def _runs(document: Document, links: Sequence[Link]) -> list[Run]:
     ends = {(n, side): end for n, link in enumerate(links) for side, end in enumerate(link.ends)}
-    text, found = placed(document, list(ends.values()))
+    text, found = locate_ends(document, list(ends.values()))
     spans = {mark: span for mark, span in zip(ends, found, strict=True) if span}
     runs = []
     for start, stop in pairwise(sorted({0, len(text), *(at for s in spans.values() for at in s)})):

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from ecre_models.data.links import Arrow, End
+from ecre_models.data.links import End, LabelStudioRelation
 from ecre_models.data.records import Document
 from ecre_models.evaluation.metrics import Average, Score
 from ecre_models.nn.inputs import Infer
@@ -42,7 +42,9 @@ class ImportsLabels(ABC):
 
     @classmethod
     @abstractmethod
-    def label_columns(cls, regions: Sequence[End], arrows: Sequence[Arrow]) -> dict[str, Any]:
+    def label_columns(
+        cls, regions: Sequence[End], arrows: Sequence[LabelStudioRelation]
+    ) -> dict[str, Any]:
         """Return a row's label columns, from what was drawn on its text, or raise `Rejected`."""
 
 

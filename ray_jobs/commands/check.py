@@ -9,7 +9,7 @@ from ecre_models.data.records import Document
 from ecre_models.errors import InputError, Rejected
 from ecre_models.tasks.base import AnyTask
 from ecre_models.tasks.registry import TASKS
-from ecre_models.text.names.locating import placed
+from ecre_models.text.names.locating import locate_ends
 from ray_jobs.io.labelled import LabelledRow, label_columns, labelled_rows
 from ray_jobs.io.storage import Location
 from ray_jobs.wording import counted, first_lines
@@ -92,7 +92,7 @@ def _printable(label: str) -> str:
 
 def _absent(place: str, document: Document, links: Sequence[Link]) -> Iterator[str]:
     ends = list({end.words: end for link in links for end in link.ends}.values())
-    for end, span in zip(ends, placed(document, ends)[1], strict=True):
+    for end, span in zip(ends, locate_ends(document, ends)[1], strict=True):
         if span is None:
             yield f"{place}: the {end.role} {end.words!r} is nowhere in the text"
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ecre_models.data.links import Arrow, End, Link
+from ecre_models.data.links import End, LabelStudioRelation, Link
 from ecre_models.data.records import Document
 from ecre_models.errors import InputError, Skipped
 from ecre_models.evaluation.metrics import Metric, Score
@@ -109,7 +109,9 @@ class EmotionCause(
         return gold_links(document, clauses_of(document, method.splitter))
 
     @classmethod
-    def label_columns(cls, regions: Sequence[End], arrows: Sequence[Arrow]) -> dict[str, Any]:
+    def label_columns(
+        cls, regions: Sequence[End], arrows: Sequence[LabelStudioRelation]
+    ) -> dict[str, Any]:
         return {"pairs": pairs_from(regions, arrows)}
 
     @classmethod

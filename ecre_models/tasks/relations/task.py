@@ -8,7 +8,7 @@ from heapq import nlargest
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-from ecre_models.data.links import Arrow, End, Link
+from ecre_models.data.links import End, LabelStudioRelation, Link
 from ecre_models.data.records import Document
 from ecre_models.errors import InputError
 from ecre_models.evaluation.metrics import Metric, Score
@@ -96,7 +96,9 @@ class Relations(
         return not related or any(unrelated) or any(p not in related for p in named_pairs(document))
 
     @classmethod
-    def label_columns(cls, regions: Sequence[End], arrows: Sequence[Arrow]) -> dict[str, Any]:
+    def label_columns(
+        cls, regions: Sequence[End], arrows: Sequence[LabelStudioRelation]
+    ) -> dict[str, Any]:
         return {"relations": relations_from(regions, arrows)}
 
     @classmethod

@@ -10,7 +10,7 @@ from ecre_models.text.names.mentions import MentionFinder
 from ecre_models.text.segments import Segment, given_clauses, turns_of
 
 
-def placed(document: Document, ends: Sequence[End]) -> tuple[str, list[Span | None]]:
+def locate_ends(document: Document, ends: Sequence[End]) -> tuple[str, list[Span | None]]:
     """The text to show, and where in it each end is, if anywhere."""
     parts = turns_of(document) if document.turns else given_clauses(document)
     if not parts or (document.text and all(end.span for end in ends)):

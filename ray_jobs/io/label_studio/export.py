@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from ecre_models.data.links import Arrow, End
+from ecre_models.data.links import End, LabelStudioRelation
 from ecre_models.errors import InputError, Rejected
 from ecre_models.tasks.abilities import ImportsLabels
 from ecre_models.tasks.base import AnyTask
@@ -165,7 +165,7 @@ def _row(
     return {"id": annotated.data.get("id"), "text": text, **columns}
 
 
-def _arrows(relation: dict[str, Any], ends: dict[str, list[End]]) -> list[Arrow]:
+def _arrows(relation: dict[str, Any], ends: dict[str, list[End]]) -> list[LabelStudioRelation]:
     """Return an arrow for each direction of a relation, and for each tag of its two regions."""
     forward = list(product(ends[relation["from_id"]], ends[relation["to_id"]]))
     backward = [(head, tail) for tail, head in forward]
@@ -173,4 +173,4 @@ def _arrows(relation: dict[str, Any], ends: dict[str, list[End]]) -> list[Arrow]
     labels = relation.get("labels") or []
     if not isinstance(labels, list | tuple) or not all(isinstance(one, str) for one in labels):
         raise Rejected("a relation's `labels` is not a list of names")
-    return [Arrow(tail, head, list(labels)) for tail, head in pairs]
+    return [LabelStudioRelation(tail, head, list(labels)) for tail, head in pairs]

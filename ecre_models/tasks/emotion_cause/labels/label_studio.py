@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from ecre_models.data.links import Arrow, End
+from ecre_models.data.links import End, LabelStudioRelation
 from ecre_models.data.records import means_no_relation
 from ecre_models.errors import Rejected
 
 
-def pairs_from(regions: Sequence[End], arrows: Sequence[Arrow]) -> list[dict[str, object]]:
+def pairs_from(
+    regions: Sequence[End], arrows: Sequence[LabelStudioRelation]
+) -> list[dict[str, object]]:
     """An arrow, either way, joins a `cause` and an `emotion`, or a category in its place.
 
     An arrow labelled `no_relation` says that its ends are not a pair.

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ecre_models.data.links import Arrow, End
+from ecre_models.data.links import End, LabelStudioRelation
 from ecre_models.errors import Rejected
 
 
-def relations_from(regions: Sequence[End], arrows: Sequence[Arrow]) -> list[dict[str, object]]:
+def relations_from(
+    regions: Sequence[End], arrows: Sequence[LabelStudioRelation]
+) -> list[dict[str, object]]:
     """A region with no arrow is an argument too, which has no relation to its neighbours."""
     if not all(arrow.labels for arrow in arrows):
         raise Rejected("a relation has no label; give it one, such as no_relation, or delete it")

@@ -2,7 +2,7 @@
 
     python -m benchmarks.planning s3://BUCKET/NEW-FOLDER
 
-The simulation runs ecre's own survey and planner over a million imaginary files of 1,000 rows. What
+The simulation runs the preflight and the planner on a million imaginary files of 1,000 rows. What
 a listing and a look into one file cost is measured on the real server, and multiplied.
 """
 
@@ -25,7 +25,7 @@ from s3fs import S3FileSystem
 from ecre_models.tasks.base import RESULTS_VERSION
 from ray_jobs.extraction.config import ExtractSettings
 from ray_jobs.extraction.planning import pending
-from ray_jobs.extraction.planning.preflight import survey
+from ray_jobs.extraction.planning.preflight import run_preflight
 from ray_jobs.extraction.reporting.summary import Summary
 from ray_jobs.io import parquet
 from ray_jobs.io.columns import Columns, Size
@@ -113,22 +113,22 @@ def billion(model: Location) -> None:
     Imaginary.folders["/in"] = [f"day={n // 1000}/part-{n:07}.parquet" for n in range(FILES)]
     settings = ExtractSettings()
     with timed("first night"), patch.object(Columns, "inspect", lambda *_: Size(ROWS, 500)):
-        found = survey([corpus], output, [model], settings, dry_run=True)
-        waves = pending.waves(found, settings, Summary(output, 0, dry_run=True))
+        preflight = run_preflight([corpus], output, [model], settings, dry_run=True)
+        waves = pending.waves(preflight, settings, Summary(output, 0, dry_run=True))
         units = [unit for wave in waves for unit in planner.cut(wave.gaps, 10_000)]
     print(f"{len(units):,} units of {sum(unit.rows for unit in units):,} rows")
 
-    parts = [part(unit.slices, found.goal.setups[TASK], with_files=True) for unit in units]
+    parts = [part(unit.slices, preflight.goal.setups[TASK], with_files=True) for unit in units]
     who = {"run_id": "", "time": datetime.now(UTC), "release": "", "root": str(corpus)}
     for added in [parts[:-999], *([one] for one in parts[-999:])]:  # Just before a compaction.
         entry = Entry(**who, added=added).model_dump_json().encode()
-        found.journal.last += 1
-        (output / f"_ledger/{found.journal.last:012}.json").write(entry)
+        preflight.journal.last += 1
+        (output / f"_ledger/{preflight.journal.last:012}.json").write(entry)
     for n, table in enumerate(["pairs", "documents", "_digests"]):
         Imaginary.folders[f"/out/{table}"] = [p.files[n].partition("/")[2] for p in parts]
-    del found, units, parts, added
+    del preflight, units, parts, added
     with timed("a later night, with nothing new"):
-        assert not survey([corpus], output, [model], settings, dry_run=True).unfinished
+        assert not run_preflight([corpus], output, [model], settings, dry_run=True).unfinished
 
 
 def main(url: str) -> None:

@@ -21,7 +21,7 @@ from tests import tiny
 from tests.jobs.runtime.cluster.nodes import Cluster, kill_tree
 from tests.jobs.tables import FP32, assert_exact
 
-TITLES = {"replica": "(Extract", "reader": "(Read", "writer": "(Write", "witness": "::Witness"}
+TITLES = {"replica": "(Extract", "reader": "(Read", "writer": "(Write", "tracker": "::CrashTracker"}
 
 
 class Soak:
@@ -53,7 +53,7 @@ class Soak:
         sample, count = self.random.sample, self.random.randint
         for victim in sample(["reader", "replica", "replica"], count(1, 3)):
             self.kill_worker(victim)
-        for victim in sample(["writer", "witness", "node"], count(1, 3)):
+        for victim in sample(["writer", "tracker", "node"], count(1, 3)):
             self.wait_for_a_commit()
             if victim != "node":
                 self.kill_worker(victim)

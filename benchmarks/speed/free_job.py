@@ -16,9 +16,9 @@ from ecre_models.nn.encoder.model import Encoder
 from ecre_models.nn.hardware import Hardware
 from ecre_models.tasks.relations.span_pair.heads import Pairs, PairVectors, rows_of
 from ray_jobs.cli import main
-from ray_jobs.extraction.run import Run
+from ray_jobs.extraction.run import RunContext
 from ray_jobs.extraction.stages import pipeline
-from ray_jobs.extraction.stages.reading import Reader
+from ray_jobs.extraction.stages.reading import UnitReader
 from ray_jobs.extraction.stages.replica import Replica
 from ray_jobs.io.storage import Location
 from ray_jobs.runtime.resources.compute import Compute
@@ -95,24 +95,24 @@ def _free_pairs(_: PairVectors, tokens: Tensor, real: Tensor, pairs: Pairs) -> T
     return rows_of(arguments, pairs.subjects) * rows_of(arguments, pairs.objects).roll(1, -1)
 
 
-def _free_replica(run: Run, workers: Workers) -> Replica:
+def _free_replica(run: RunContext, workers: Workers) -> Replica:
     PairVectors.forward = _free_pairs
     replica = Replica(run, workers)
     _ready(run).write(b"")
     return replica
 
 
-def _waiting_reader(run: Run) -> Reader:
-    reader = Reader(run)
+def _waiting_reader(run: RunContext) -> UnitReader:
+    reader = UnitReader(run)
     while not _ready(run).exists():
         time.sleep(0.05)
     return reader
 
 
-def _ready(run: Run) -> Location:
+def _ready(run: RunContext) -> Location:
     return next(iter(run.models.values())) / _READY
 
 
 if __name__ == "__main__":
-    pipeline.Reader, pipeline.Replica = _waiting_reader, _free_replica
+    pipeline.UnitReader, pipeline.Replica = _waiting_reader, _free_replica
     main()

@@ -14,9 +14,9 @@ from ray_jobs.extraction.forgetting import erasure
 from ray_jobs.extraction.forgetting.forgotten import Forgotten
 from ray_jobs.extraction.planning import pending
 from ray_jobs.extraction.planning.deletions import planned_deletions
-from ray_jobs.extraction.planning.preflight import Survey, survey
+from ray_jobs.extraction.planning.preflight import Preflight, run_preflight
 from ray_jobs.extraction.reporting.summary import Summary
-from ray_jobs.extraction.run import Run
+from ray_jobs.extraction.run import RunContext
 from ray_jobs.extraction.stages.dispatch import Dispatcher
 from ray_jobs.io.storage import Location
 from ray_jobs.ledger import planner
@@ -42,11 +42,11 @@ def extract(
     *,
     dry_run: bool = False,
 ) -> Summary:
-    found = survey(corpus, output, models, settings, dry_run)
-    summary = Summary(output, len(found.dropped), dry_run, notes=list(found.notes))
-    summary.counts = dict.fromkeys(found.models, Counts())
-    retries = pending.rejected_rows(found) if settings.retry_rejected else []
-    with closing(pending.waves(found, settings, summary)) as later:
+    preflight = run_preflight(corpus, output, models, settings, dry_run)
+    summary = Summary(output, len(preflight.dropped), dry_run, notes=list(preflight.notes))
+    summary.counts = dict.fromkeys(preflight.models, Counts())
+    retries = pending.rejected_rows(preflight) if settings.retry_rejected else []
+    with closing(pending.waves(preflight, settings, summary)) as later:
         first = list(islice(later, 1))
         slices = [piece for unit in retries for piece in unit.slices]
         slices += [gap.piece for wave in first for gap in wave.gaps]
@@ -54,27 +54,27 @@ def extract(
             workers.check_fits_here(settings.compute)
         if dry_run:
             summary.add_rows(chain(slices, (gap.piece for wave in later for gap in wave.gaps)))
-            summary.notes += planned_deletions(found, summary.rows)
-            summary.notes += _planned_repairs(found)
+            summary.notes += planned_deletions(preflight, summary.rows)
+            summary.notes += _planned_repairs(preflight)
         elif slices:
-            sample = found.root / slices[0].file
+            sample = preflight.root / slices[0].file
             with cluster.connect():
-                _run(found, settings, summary, sample, retries, chain(first, later))
+                _run(preflight, settings, summary, sample, retries, chain(first, later))
         elif (
-            found.needs_tidying
-            or _planned_repairs(found)
-            or rejections.review(found, settings).is_news
+            preflight.needs_tidying
+            or _planned_repairs(preflight)
+            or rejections.review(preflight, settings).is_news
         ):
-            with _claim(found, settings, summary):
+            with _claim(preflight, settings, summary):
                 pass
-    if faults := list(_faults(found, settings, summary)):
+    if faults := list(_faults(preflight, settings, summary)):
         raise RunFailed("\n".join([str(summary), *faults]))
     return summary
 
 
-def _planned_repairs(found: Survey) -> list[str]:
+def _planned_repairs(preflight: Preflight) -> list[str]:
     """Say what a run would mend in the stored results, apart from reading rows."""
-    state, repairs = found.journal.state, []
+    state, repairs = preflight.journal.state, []
     if parts := misplaced(state):
         repairs.append(f"would move {_describe_move(parts)}")
     if state.search_due:
@@ -94,15 +94,15 @@ def _erase_forgotten(writer: Writer, summary: Summary) -> None:
 
 
 @contextmanager
-def _claim(found: Survey, settings: ExtractSettings, summary: Summary) -> Iterator[Writer]:
+def _claim(preflight: Preflight, settings: ExtractSettings, summary: Summary) -> Iterator[Writer]:
     """Take over the OUTPUT, and finish whatever an earlier run left half done."""
-    state, goal = found.journal.state, found.goal
-    with claim(found.journal, str(found.root)) as writer:
+    state, goal = preflight.journal.state, preflight.goal
+    with claim(preflight.journal, str(preflight.root)) as writer:
         if goal.lost:
             writer.commit([], retired=sorted(goal.lost))
-        if found.rightly_read:
-            writer.commit([], checked_files=found.rightly_read)
-        writer.retire(planner.holding(state, found.dropped))
+        if preflight.rightly_read:
+            writer.commit([], checked_files=preflight.rightly_read)
+        writer.retire(planner.holding(state, preflight.dropped))
         writer.retire(planner.replaced(state, goal, goal.versions))
         if parts := misplaced(state):
             writer.move(parts)
@@ -112,12 +112,12 @@ def _claim(found: Survey, settings: ExtractSettings, summary: Summary) -> Iterat
         if not summary.unreadable:  # A run that fails leaves its half-done files for the next.
             writer.retire(planner.doubled(state))
         _erase_forgotten(writer, summary)  # The run may have learned the text of a forgotten id.
-        if (review := rejections.review(found, settings)).is_news:
+        if (review := rejections.review(preflight, settings)).is_news:
             writer.commit([], batches=review.batches)
 
 
 def _run(
-    found: Survey,
+    preflight: Preflight,
     settings: ExtractSettings,
     summary: Summary,
     sample: Location,
@@ -126,24 +126,25 @@ def _run(
 ) -> None:
     team = workers.gather(settings.compute, MOST_THREADS)
     check_shared(
-        [sample, *(model / MANIFEST for model in found.models.values())], found.journal.output
+        [sample, *(model / MANIFEST for model in preflight.models.values())],
+        preflight.journal.output,
     )
-    log.info("Extracting from %s on up to %s", found.root, team)
+    log.info("Extracting from %s on up to %s", preflight.root, team)
     unit_rows = settings.unit_rows or (_GPU_UNIT_ROWS if team.on_gpu else _CPU_UNIT_ROWS)
-    with _claim(found, settings, summary) as writer, metered("rows") as meter:
-        run = Run(
+    with _claim(preflight, settings, summary) as writer, metered("rows") as meter:
+        run = RunContext(
             run_id=writer.run_id,
             claim=writer.claim,
-            root=found.root,
+            root=preflight.root,
             output=writer.output,
             columns=settings.columns,
             unit_bytes=unit_rows * planner.ROW_BYTES,
-            models=found.models,
-            setups=found.goal.setups,
+            models=preflight.models,
+            setups=preflight.goal.setups,
             forgotten=Forgotten(writer.state.forgotten),
             batch=writer.state.batches.open,
         )
-        dispatcher = Dispatcher(run, team, unit_rows, found.goal, writer, summary, meter)
+        dispatcher = Dispatcher(run, team, unit_rows, preflight.goal, writer, summary, meter)
         dispatcher.finish(retries)
         for wave in waves:
             units = (
@@ -160,9 +161,9 @@ def _shared_out(gaps: Sequence[planner.Gap], usual: int, replicas: int) -> list[
     return planner.cut(gaps, min(fair_share, usual), usual // 10 if fair_share > usual else None)
 
 
-def _faults(found: Survey, settings: ExtractSettings, summary: Summary) -> Iterator[str]:
+def _faults(preflight: Preflight, settings: ExtractSettings, summary: Summary) -> Iterator[str]:
     """Why the run is to exit 1. What only deserves a word goes into the summary's notes."""
-    state, goal = found.journal.state, found.goal
+    state, goal = preflight.journal.state, preflight.goal
     if summary.unreadable:
         yield summary.unreadable_files()
     if summary.dry_run:
@@ -175,4 +176,4 @@ def _faults(found: Survey, settings: ExtractSettings, summary: Summary) -> Itera
         stored = sum((part.counts for part in state.parts.values() if part.task == task), Counts())
         if stored.rows and not stored.ok:
             yield f"No row is ok for {task}; check the column and the model"
-    yield from rejections.review(found, settings).faults
+    yield from rejections.review(preflight, settings).faults

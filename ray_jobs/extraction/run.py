@@ -16,7 +16,7 @@ from ray_jobs.ledger.planner import Unit
 
 
 @dataclass(frozen=True)
-class Run:
+class RunContext:
     run_id: str
     claim: int
     root: Location
@@ -44,7 +44,7 @@ class Run:
         return checkpoint
 
 
-class Source(NamedTuple):
+class RowOrigin(NamedTuple):
     doc_id: str
     source_file: str
     source_row: int
@@ -53,8 +53,8 @@ class Source(NamedTuple):
 
     def columns(self) -> dict[str, object]:
         """Return the values that each row from this source has in every table."""
-        place = {"source_file": self.source_file, "source_row": self.source_row}
-        return {"doc_id": self.doc_id, **place, **self.kept}
+        position = {"source_file": self.source_file, "source_row": self.source_row}
+        return {"doc_id": self.doc_id, **position, **self.kept}
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Work:
     unit: Unit
 
     smaller_units: list[Unit] = field(default_factory=list)
-    """What to run in its place, if it turned out too large. Nothing else is filled in then."""
+    """What to run in its position, if it turned out too large. Nothing else is filled in then."""
 
     id_hashes: bytearray = field(default_factory=bytearray)
     """Of the rows' own ids, for `RepeatedIds`."""
@@ -79,8 +79,8 @@ class Work:
     identified: dict[str, str] = field(default_factory=dict)
     """The digest of the text of each row that was left out for its `FILE:ROW` id."""
 
-    sources: list[Source] = field(default_factory=list)
-    passages: dict[str, list[Any]] = field(default_factory=dict)
+    sources: list[RowOrigin] = field(default_factory=list)
+    featurized: dict[str, list[Any]] = field(default_factory=dict)
     """For each task, a passage or an `Excluded` for each source."""
 
     results: dict[str, list[Result]] = field(default_factory=dict)

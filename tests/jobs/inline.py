@@ -3,10 +3,10 @@
 from contextlib import nullcontext
 
 from ray_jobs.extraction import job
-from ray_jobs.extraction.faults.isolation import Witness, guarded
+from ray_jobs.extraction.faults.isolation import CrashTracker, isolate_faults
 from ray_jobs.extraction.run import Work
 from ray_jobs.extraction.stages import dispatch, writing
-from ray_jobs.extraction.stages.reading import Reader
+from ray_jobs.extraction.stages.reading import UnitReader
 from ray_jobs.extraction.stages.replica import Replica
 from ray_jobs.runtime import cluster
 from ray_jobs.runtime.resources import workers
@@ -20,12 +20,12 @@ class InlinePipeline:
         self._run, self._team = run, team
 
     def run(self, units):
-        stages = Reader(self._run), self.replica(self._run, self._team)
+        stages = UnitReader(self._run), self.replica(self._run, self._team)
         for unit in units:
             work = Work(unit)
             for stage in stages:
-                with guarded(Witness(lambda node: True), unit.name, "here") as guard:
-                    stage(work, guard)
+                with isolate_faults(CrashTracker(lambda node: True), unit.name, "here") as isolator:
+                    stage(work, isolator)
             writing.write(self._run, work)
             self.done.append(unit)
             yield work

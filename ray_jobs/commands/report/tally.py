@@ -18,7 +18,7 @@ from ray_jobs.errors import RunFailed
 from ray_jobs.io import parquet
 from ray_jobs.io.storage import in_parallel
 from ray_jobs.ledger.entries import Part
-from ray_jobs.ledger.files.staging import places_of
+from ray_jobs.ledger.files.staging import row_positions
 from ray_jobs.runtime.progress import metered
 
 BINS = 20
@@ -66,7 +66,7 @@ def tally(status: Status, task: type[AnyTask], parts: Sequence[Part], size: int)
             is_listed = key in total.reasons or len(total.reasons) < _MOST_REASONS
             total.reasons[key if is_listed else (row["status"], "other reasons")] += 1
 
-        places = places_of(documents.filter(pc.field("findings") > 0))
+        places = row_positions(documents.filter(pc.field("findings") > 0))
         total.with_findings += len(places)
         for rank, file, row in heapq.nsmallest(size, ((_rank(*p), *p) for p in places)):
             if len(total.sample) == size and rank > total.sample[-1].rank:

@@ -1,6 +1,6 @@
 """Find the rows that make a worker fail or die, and blame no others.
 
-Ray runs a dead actor's task again, without end. So a worker tells a `Witness`, which outlives it,
+Ray runs a dead actor's task again, without end. So a worker tells a `CrashTracker`
 which rows it is on, and the next attempt takes those rows in smaller groups.
 """
 
@@ -22,39 +22,39 @@ R = TypeVar("R")
 Group = tuple[str, int, int]
 """A step of the work, and a range of its items."""
 
-Deaths = Counter[Group | None]
+CrashCounts = Counter[Group | None]
 """How often a worker died on each group, and between groups."""
 
 DEATHS_ALONE = 2
 """One death on a row may be chance."""
 
-UNEXPLAINED_DEATHS = 4
+MAX_UNEXPLAINED_CRASHES = 4
 _GROUPS = 32
 """A failed group is cut into this many, since each level can cost a worker's start."""
 
 
-class Witnessing(Protocol):
-    def begin(self, work: str, node: str) -> Deaths: ...
-    def turn_to(self, work: str, group: Group | None) -> None: ...
+class CrashTracking(Protocol):
+    def begin(self, work: str, node: str) -> CrashCounts: ...
+    def set_group(self, work: str, group: Group | None) -> None: ...
     def end(self, work: str) -> None: ...
 
 
-class Witness:
+class CrashTracker:
     """Work that is begun again before it has ended was cut off by a death."""
 
     def __init__(self, is_alive: Callable[[str], bool]) -> None:
         self._is_alive = is_alive
         self._open: dict[str, tuple[str, Group | None]] = {}
-        self._deaths: dict[str, Deaths] = defaultdict(Counter)
+        self._deaths: dict[str, CrashCounts] = defaultdict(Counter)
 
-    def begin(self, work: str, node: str) -> Deaths:
+    def begin(self, work: str, node: str) -> CrashCounts:
         # A worker that went down with its node says nothing about its rows.
         if work in self._open and self._is_alive(self._open[work][0]):
             self._deaths[work][self._open[work][1]] += 1
         self._open[work] = node, None
         return Counter(self._deaths.get(work))
 
-    def turn_to(self, work: str, group: Group | None) -> None:
+    def set_group(self, work: str, group: Group | None) -> None:
         if work in self._open:
             self._open[work] = self._open[work][0], group
 
@@ -63,14 +63,14 @@ class Witness:
         self._deaths.pop(work, None)
 
 
-class Guard:
+class FaultIsolator:
     """One attempt at one stage of one unit."""
 
-    def __init__(self, witness: Witnessing, work: str, deaths: Deaths) -> None:
-        self._witness, self._work, self.deaths = witness, work, deaths
+    def __init__(self, tracker: CrashTracking, work: str, deaths: CrashCounts) -> None:
+        self._tracker, self._work, self.crashes = tracker, work, deaths
         self.has_blamed = False
 
-    def each(
+    def map(
         self,
         step: str,
         items: Sequence[T],
@@ -82,8 +82,8 @@ class Guard:
         def attempt(start: int, stop: int) -> list[R | Rejected] | None:
             group, is_alone = (step, start, stop), stop - start == 1
             failure = "it killed its worker"
-            if self.deaths[group] < (DEATHS_ALONE if is_alone else 1):
-                self._witness.turn_to(self._work, group)
+            if self.crashes[group] < (DEATHS_ALONE if is_alone else 1):
+                self._tracker.set_group(self._work, group)
                 try:
                     results: list[R | Rejected] = list(process(items[start:stop]))
                 except Exception as error:
@@ -94,9 +94,9 @@ class Guard:
                     log.exception("%s failed in %s, at %d to %d", self._work, *group)
                     if not is_healthy():  # After some errors, a GPU fails whatever it is given.
                         os._exit(1)
-                    self._witness.turn_to(self._work, None)
+                    self._tracker.set_group(self._work, None)
                 else:
-                    self._witness.turn_to(self._work, None)
+                    self._tracker.set_group(self._work, None)
                     return results
             self.has_blamed |= is_alone
             return [Rejected(f"{failure} when run alone")] if is_alone else None
@@ -114,12 +114,12 @@ class Guard:
 
 
 @contextmanager
-def guarded(witness: Witnessing, work: str, node: str) -> Iterator[Guard]:
-    deaths = witness.begin(work, node)
-    if deaths[None] >= UNEXPLAINED_DEATHS:
+def isolate_faults(tracker: CrashTracking, work: str, node: str) -> Iterator[FaultIsolator]:
+    deaths = tracker.begin(work, node)
+    if deaths[None] >= MAX_UNEXPLAINED_CRASHES:
         raise RunFailed(
             f"workers died {deaths[None]} times in {work}, and no row is to blame. "
             "If they ran out of memory, lower `unit_rows` or --workers"
         )
-    yield Guard(witness, work, deaths)
-    witness.end(work)
+    yield FaultIsolator(tracker, work, deaths)
+    tracker.end(work)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ray_jobs.extraction.config import ExtractSettings
-from ray_jobs.extraction.planning.preflight import Survey
+from ray_jobs.extraction.planning.preflight import Preflight
 from ray_jobs.ledger import planner
 from ray_jobs.ledger.entries import Batches, Part, Unaccepted
 
@@ -24,9 +24,9 @@ class Review(NamedTuple):
     """Whether the ledger has to record `batches`."""
 
 
-def review(found: Survey, settings: ExtractSettings) -> Review:
+def review(preflight: Preflight, settings: ExtractSettings) -> Review:
     """Judge the batches by the rows that the ledger holds now."""
-    state, goal = found.journal.state, found.goal
+    state, goal = preflight.journal.state, preflight.goal
     parts: dict[tuple[str, int], list[Part]] = defaultdict(list)
     for part in state.parts.values():
         parts[part.task, part.batch_number].append(part)
@@ -52,7 +52,7 @@ def review(found: Survey, settings: ExtractSettings) -> Review:
         # A few rows say little, so they are judged again with those that --limit has left.
         return Review(faults, state.batches, is_news=False)
     # An entry's number is above that of any batch so far, including those from before format 4.
-    batches = Batches(open=found.journal.last + 1, unaccepted=tuple(unaccepted))
+    batches = Batches(open=preflight.journal.last + 1, unaccepted=tuple(unaccepted))
     return Review(faults, batches, is_news)
 
 

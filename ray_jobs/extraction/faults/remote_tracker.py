@@ -1,11 +1,11 @@
-"""A `Witness` as an actor on the driver's node, where it lives as long as the driver needs it."""
+"""A `CrashTracker` as an actor on the driver's node, where it outlives every worker."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import ray
 
-from ray_jobs.extraction.faults.isolation import Deaths, Group, Witness
+from ray_jobs.extraction.faults.isolation import CrashCounts, CrashTracker, Group
 from ray_jobs.runtime.resources.placement import beside_the_driver
 
 
@@ -14,20 +14,20 @@ def _is_alive(node: str) -> bool:
 
 
 @dataclass(frozen=True)
-class RemoteWitness:
+class RemoteCrashTracker:
     actor: Any
 
     @classmethod
     def start(cls) -> Self:
         options = ray.remote(**beside_the_driver(), max_restarts=-1, max_task_retries=-1)
-        return cls(options(Witness).remote(_is_alive))
+        return cls(options(CrashTracker).remote(_is_alive))
 
-    def begin(self, work: str, node: str) -> Deaths:
-        deaths: Deaths = ray.get(self.actor.begin.remote(work, node))
+    def begin(self, work: str, node: str) -> CrashCounts:
+        deaths: CrashCounts = ray.get(self.actor.begin.remote(work, node))
         return deaths
 
-    def turn_to(self, work: str, group: Group | None) -> None:
-        ray.get(self.actor.turn_to.remote(work, group))
+    def set_group(self, work: str, group: Group | None) -> None:
+        ray.get(self.actor.set_group.remote(work, group))
 
     def end(self, work: str) -> None:
         ray.get(self.actor.end.remote(work))

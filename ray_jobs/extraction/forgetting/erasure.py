@@ -87,8 +87,8 @@ class _InputRow(NamedTuple):
 class _Named(NamedTuple):
     """The rows of one part that forgotten ids name."""
 
-    places: set[staging.Place]
-    texts: dict[staging.Place, str | None]
+    positions: set[staging.RowPosition]
+    texts: dict[staging.RowPosition, str | None]
     """The text digest of each that has no id of its own, or None if it could not be read."""
 
 
@@ -113,12 +113,12 @@ class _Search:
         rows: set[_InputRow] = set()
         identified: set[str] = set()
         for part, named in zip(self._parts, in_parallel(self._named, self._parts), strict=True):
-            rows |= _input_rows(part, named.places)
-            texts = {position_id(*place): text for place, text in named.texts.items() if text}
+            rows |= _input_rows(part, named.positions)
+            texts = {position_id(*position): text for position, text in named.texts.items() if text}
             for key, digests in identification(texts, part.setup.text_column).items():
                 self._new[key] |= digests
             identified.update(texts)
-            self.outcome.unidentified.update(position_id(*place) for place in named.texts)
+            self.outcome.unidentified.update(position_id(*position) for position in named.texts)
         self.outcome.unidentified -= identified
         self._forgotten = self._all_forgotten()
         return rows
@@ -136,7 +136,7 @@ class _Search:
             if part.digests_file is None:
                 return set()
             found = self._read(part.digests_file).filter(pc.field("text_digest").isin(texts))
-            return _input_rows(part, staging.places_of(found))
+            return _input_rows(part, staging.row_positions(found))
 
         def by_input(source: tuple[str, str]) -> set[_InputRow]:
             file, version = source
@@ -156,7 +156,7 @@ class _Search:
 
     def erase(self, rows: Set[_InputRow]) -> None:
         """Erase input rows from the parts of all tasks, since each may know a row by another id."""
-        covered: dict[str, set[staging.Place]] = defaultdict(set)
+        covered: dict[str, set[staging.RowPosition]] = defaultdict(set)
         for file, version, row in rows:
             for part, piece in self._state.results_of(file):
                 if piece.version == version and piece.start <= row < piece.stop:
@@ -165,10 +165,10 @@ class _Search:
         def rewrite(name: str) -> Part | None:
             part = self._state.parts[name]
             stored = _doc_ids(self._read(part.documents_file))
-            if not (places := covered[name] & stored.keys()):
+            if not (positions := covered[name] & stored.keys()):
                 return None
-            self.outcome.doc_ids.update([stored[place] for place in places])
-            return staging.without_rows(self._output, self._writer.claim, part, places)
+            self.outcome.doc_ids.update([stored[position] for position in positions])
+            return staging.without_rows(self._output, self._writer.claim, part, positions)
 
         rewritten = zip(covered, in_parallel(rewrite, covered), strict=True)
         changed = {name: part for name, part in rewritten if part}
@@ -185,24 +185,28 @@ class _Search:
             documents = documents.filter(self._may_be_asked)  # Hashing every id is far slower.
         stored = _doc_ids(documents)
         with_id, without_id = set(), set()
-        for place, doc_id in stored.items():
-            if doc_id != position_id(*place):
+        for position, doc_id in stored.items():
+            if doc_id != position_id(*position):
                 if forgotten.holds_id(doc_id, part.setup.id_column):
-                    with_id.add(place)
-            elif is_among(doc_id, self._asked) or forgotten.holds_position(*place):
-                without_id.add(place)
+                    with_id.add(position)
+            elif is_among(doc_id, self._asked) or forgotten.holds_position(*position):
+                without_id.add(position)
         if may_lack_texts:
             covered = {(s.file, row) for s in part.slices for row in range(s.start, s.stop)}
             without_id |= {p for p in covered - stored.keys() if forgotten.holds_position(*p)}
         return _Named(with_id | without_id, self._texts(part, without_id) if without_id else {})
 
-    def _texts(self, part: Part, places: Set[staging.Place]) -> dict[staging.Place, str | None]:
+    def _texts(
+        self, part: Part, positions: Set[staging.RowPosition]
+    ) -> dict[staging.RowPosition, str | None]:
         """A row with no words is left out."""
         if part.digests_file is None:
-            return rereading.text_digests(self._output, self._root, part, places)
+            return rereading.text_digests(self._output, self._root, part, positions)
         table = self._read(part.digests_file)
-        digests = zip(staging.places_of(table), table["text_digest"].to_pylist(), strict=True)
-        return {place: digest for place, digest in digests if place in places and digest}
+        digests = zip(staging.row_positions(table), table["text_digest"].to_pylist(), strict=True)
+        return {
+            position: digest for position, digest in digests if position in positions and digest
+        }
 
     def _all_forgotten(self) -> Forgotten:
         old = self._state.forgotten
@@ -219,8 +223,8 @@ class _Search:
             ) from None
 
 
-def _doc_ids(documents: pa.Table) -> dict[staging.Place, str]:
-    return dict(zip(staging.places_of(documents), documents["doc_id"].to_pylist(), strict=True))
+def _doc_ids(documents: pa.Table) -> dict[staging.RowPosition, str]:
+    return dict(zip(staging.row_positions(documents), documents["doc_id"].to_pylist(), strict=True))
 
 
 def _may_be_among(ids: Set[str]) -> pc.Expression:
@@ -230,6 +234,6 @@ def _may_be_among(ids: Set[str]) -> pc.Expression:
     return pc.utf8_trim_whitespace(doc_id).isin(wanted) | ~pc.string_is_ascii(doc_id)
 
 
-def _input_rows(part: Part, places: Iterable[staging.Place]) -> set[_InputRow]:
+def _input_rows(part: Part, positions: Iterable[staging.RowPosition]) -> set[_InputRow]:
     versions = {piece.file: piece.version for piece in part.slices}
-    return {_InputRow(file, versions[file], row) for file, row in places}
+    return {_InputRow(file, versions[file], row) for file, row in positions}

@@ -13,21 +13,21 @@ from ray_jobs.io.columns import Columns
 from ray_jobs.io.formats import RawRow, is_one_document, open_rows
 from ray_jobs.io.storage import Location
 from ray_jobs.ledger.entries import Part, Slice
-from ray_jobs.ledger.files.staging import Place
+from ray_jobs.ledger.files.staging import RowPosition
 
 _ROWS_AT_ONCE = 256
 
 
 def text_digests(
-    output: Location, root: Location, part: Part, places: Set[Place]
-) -> dict[Place, str | None]:
+    output: Location, root: Location, part: Part, positions: Set[RowPosition]
+) -> dict[RowPosition, str | None]:
     """Return the text digests of a part's rows, with None for those that cannot be read again.
 
     A row with no words is left out.
     """
-    columns, digests = Columns(text=part.setup.text_column), dict[Place, str | None]()
+    columns, digests = Columns(text=part.setup.text_column), dict[RowPosition, str | None]()
     numbers: dict[str, list[int]] = defaultdict(list)
-    for file, row in places:
+    for file, row in positions:
         numbers[file].append(row)
     for piece in (piece for piece in part.slices if piece.file in numbers):
         rows = _rows_as_extracted(output, root, part, piece)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Set
 
 import pyarrow.compute as pc
 
-from ray_jobs.extraction.planning.preflight import Survey
+from ray_jobs.extraction.planning.preflight import Preflight
 from ray_jobs.io import parquet
 from ray_jobs.io.storage import in_parallel
 from ray_jobs.ledger import planner
@@ -15,14 +15,14 @@ from ray_jobs.wording import counted, first_lines
 _MOST_FILES = 20
 
 
-def planned_deletions(found: Survey, files_to_read: Iterable[str]) -> list[str]:
+def planned_deletions(preflight: Preflight, files_to_read: Iterable[str]) -> list[str]:
     """Return lines that say which stored results a run would delete, for each task and model."""
-    state, goal = found.journal.state, found.goal
+    state, goal = preflight.journal.state, preflight.goal
     retiring: dict[str, set[str]] = defaultdict(set)
     for some in (
         planner.superseded(state, goal, files_to_read),
         planner.replaced(state, goal, goal.versions),
-        planner.holding(state, found.dropped),
+        planner.holding(state, preflight.dropped),
         {name: files - goal.versions.keys() for name, files in planner.doubled(state).items()},
         {name: {piece.file for piece in state.parts[name].slices} for name in goal.lost},
     ):
@@ -31,7 +31,7 @@ def planned_deletions(found: Survey, files_to_read: Iterable[str]) -> list[str]:
                 retiring[name] |= files
 
     parts = [state.parts[name] for name in retiring]
-    sizes = in_parallel(lambda part: _size(found, part, retiring[part.name]), parts)
+    sizes = in_parallel(lambda part: _size(preflight, part, retiring[part.name]), parts)
     totals: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     inputs: dict[tuple[str, str], set[str]] = defaultdict(set)
     for part, (rows, findings) in zip(parts, sizes, strict=True):
@@ -49,10 +49,10 @@ def planned_deletions(found: Survey, files_to_read: Iterable[str]) -> list[str]:
     return lines
 
 
-def _size(found: Survey, part: Part, files: Set[str]) -> tuple[int, int]:
+def _size(preflight: Preflight, part: Part, files: Set[str]) -> tuple[int, int]:
     """Return how many rows of these input files a part holds, and how many findings."""
     if all(piece.file in files for piece in part.slices):
         return part.counts.rows, part.counts.findings
-    documents = parquet.read(found.journal.output / part.documents_file)
+    documents = parquet.read(preflight.journal.output / part.documents_file)
     own = documents.filter(pc.field("source_file").isin(files))
     return len(own), sum(own["findings"].to_pylist())

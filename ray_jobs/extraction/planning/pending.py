@@ -11,14 +11,14 @@ import pyarrow.compute as pc
 
 from ecre_models.errors import InputError
 from ray_jobs.extraction.config import ExtractSettings
-from ray_jobs.extraction.planning.preflight import Survey
+from ray_jobs.extraction.planning.preflight import Preflight
 from ray_jobs.extraction.reporting.summary import Summary
 from ray_jobs.io import parquet
 from ray_jobs.io.columns import Size
 from ray_jobs.io.storage import REQUESTS_AT_ONCE, in_parallel
 from ray_jobs.ledger import planner
 from ray_jobs.ledger.entries import Part, Slice
-from ray_jobs.ledger.files.staging import places_of
+from ray_jobs.ledger.files.staging import row_positions
 
 WAVES = (1_000, 10_000, 50_000)
 """How many files each has. The last size repeats."""
@@ -34,18 +34,18 @@ class Wave:
 
 
 def waves(
-    found: Survey, settings: ExtractSettings, summary: Summary
+    preflight: Preflight, settings: ExtractSettings, summary: Summary
 ) -> Generator[Wave, None, None]:
     """Only those that have uncovered rows."""
-    state, goal, left = found.journal.state, found.goal, settings.limit
-    files, pool = iter(found.unfinished), ThreadPoolExecutor(REQUESTS_AT_ONCE)
+    state, goal, left = preflight.journal.state, preflight.goal, settings.limit
+    files, pool = iter(preflight.unfinished), ThreadPoolExecutor(REQUESTS_AT_ONCE)
 
     def inspect(file: str) -> Size | Exception:
-        location = found.root / file
+        location = preflight.root / file
         if re.search("[\ud800-\udfff]", file):
             return InputError(f"the name of {str(location)!r} is not UTF-8; rename it")
         try:
-            return settings.columns.inspect(location, found.extra, (), goal.versions[file])
+            return settings.columns.inspect(location, preflight.extra, (), goal.versions[file])
         except (InputError, OSError) as problem:
             return problem
         except Exception as error:  # Damage can surface as any error, and must stop no other file.
@@ -56,12 +56,12 @@ def waves(
         return {file: pool.submit(inspect, file) for file in islice(files, size)}
 
     try:
-        wave, opening, later = 0, begin(0), len(found.unfinished)
+        wave, opening, later = 0, begin(0), len(preflight.unfinished)
         while opening:
             opened = {file: future.result() for file, future in opening.items()}
             sizes = {file: size for file, size in opened.items() if isinstance(size, Size)}
             problems = {file: str(p) for file, p in opened.items() if file not in sizes}
-            has_worked = wave or found.has_results or any(size.rows for size in sizes.values())
+            has_worked = wave or preflight.has_results or any(size.rows for size in sizes.values())
             if problems and not has_worked:
                 raise InputError(next(iter(problems.values())))  # Likelier a wrong path or column.
             summary.add_unreadable(problems)
@@ -79,9 +79,9 @@ def waves(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def rejected_rows(found: Survey) -> list[planner.Unit]:
+def rejected_rows(preflight: Preflight) -> list[planner.Unit]:
     """A unit for each stored part that has rejected rows of INPUT's files as they are now."""
-    state, goal = found.journal.state, found.goal
+    state, goal = preflight.journal.state, preflight.goal
     parts: dict[str, dict[str, Slice]] = {}
     for file in goal.versions:
         for task in goal.setups:
@@ -90,11 +90,11 @@ def rejected_rows(found: Survey) -> list[planner.Unit]:
                     parts.setdefault(part.name, {})[file] = piece
 
     def unit(part: Part) -> planner.Unit:
-        documents = parquet.read(found.journal.output / part.documents_file)
-        places = sorted(places_of(documents.filter(pc.field("status") == "rejected")))
+        documents = parquet.read(preflight.journal.output / part.documents_file)
+        positions = sorted(row_positions(documents.filter(pc.field("status") == "rejected")))
         slices = [
             Slice(file, piece.version, piece.file_rows, row, row + 1)
-            for file, row in places
+            for file, row in positions
             if (piece := parts[part.name].get(file))
         ]
         return planner.Unit((part.task,), slices, is_retry=True)

@@ -22,7 +22,7 @@ _MOST_FILES = 5
 
 
 @dataclass(frozen=True)
-class Survey:
+class Preflight:
     journal: Journal
     root: Location
     models: dict[str, Location]
@@ -45,13 +45,13 @@ class Survey:
     """Whether there is something to retire or to sweep, even with nothing to read."""
 
 
-def survey(
+def run_preflight(
     corpus: Sequence[Location],
     output: Location,
     models: Sequence[Location],
     settings: ExtractSettings,
     dry_run: bool,
-) -> Survey:
+) -> Preflight:
     if settings.limit and settings.retry_rejected:
         raise InputError("--retry-rejected tries every rejected row; leave out --limit")
     checkpoints = _one_for_each_task(models)
@@ -89,7 +89,7 @@ def survey(
     for _, checkpoint in checkpoints.values() if unfinished else ():
         checkpoint.verify()
     untidy = dropped or lost or rightly_read or leftovers(journal, stored) or journal.leases()
-    return Survey(
+    return Preflight(
         journal=journal,
         root=root,
         models={task: location for task, (location, _) in checkpoints.items()},

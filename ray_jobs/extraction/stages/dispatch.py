@@ -8,7 +8,7 @@ from itertools import islice
 from ray_jobs.extraction.forgetting.forgotten import identification
 from ray_jobs.extraction.reporting.metrics import Metrics
 from ray_jobs.extraction.reporting.summary import Summary
-from ray_jobs.extraction.run import Run, Work
+from ray_jobs.extraction.run import RunContext, Work
 from ray_jobs.extraction.stages.pipeline import Interrupted, Pipeline
 from ray_jobs.ledger import planner
 from ray_jobs.ledger.files import staging
@@ -26,7 +26,7 @@ _UNITS_FOR_A_REPLICA = 1_000
 class Dispatcher:
     def __init__(
         self,
-        run: Run,
+        run: RunContext,
         team: workers.Workers,
         unit_rows: int,
         goal: planner.Goal,

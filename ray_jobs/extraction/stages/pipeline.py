@@ -13,11 +13,11 @@ from ray.exceptions import RayError
 
 from ecre_models.errors import InputError
 from ray_jobs.errors import RunFailed
-from ray_jobs.extraction.faults.isolation import Guard, guarded
-from ray_jobs.extraction.faults.remote_tracker import RemoteWitness
-from ray_jobs.extraction.run import Run, Work
+from ray_jobs.extraction.faults.isolation import FaultIsolator, isolate_faults
+from ray_jobs.extraction.faults.remote_tracker import RemoteCrashTracker
+from ray_jobs.extraction.run import RunContext, Work
 from ray_jobs.extraction.stages import writing
-from ray_jobs.extraction.stages.reading import Reader
+from ray_jobs.extraction.stages.reading import UnitReader
 from ray_jobs.extraction.stages.replica import Replica
 from ray_jobs.ledger.planner import Unit
 from ray_jobs.runtime.resources.workers import Workers, cluster_machines
@@ -34,7 +34,7 @@ class Interrupted(RunFailed):
 
 
 class Pipeline:
-    def __init__(self, run: Run, workers: Workers, unit_rows: int) -> None:
+    def __init__(self, run: RunContext, workers: Workers, unit_rows: int) -> None:
         """`unit_rows` is the planner's limit, in which a long row counts as several."""
         self._run, self._workers = run, workers
         self._queue_bytes = max(_LEAST_QUEUE_BYTES, unit_rows * _QUEUE_BYTES_FOR_A_ROW)
@@ -57,8 +57,8 @@ class Pipeline:
             raise Interrupted(f"extraction failed; the same command resumes it:\n{error}") from None
 
     def _dataset(self, units: Sequence[Unit]) -> ray.data.Dataset:
-        # An earlier pipeline's witness would take the end of its actors for deaths.
-        run, workers, witness = self._run, self._workers, RemoteWitness.start()
+        # An earlier pipeline's tracker would take the end of its actors for deaths.
+        run, workers, tracker = self._run, self._workers, RemoteCrashTracker.start()
         most = min(workers.count, len(units))
         at_once = min(most, max(workers.fitting(cluster_machines()), 1))
         # CPU replicas hold every CPU, and would starve any stage that waited for one. Reading and
@@ -75,13 +75,13 @@ class Pipeline:
         dataset = (
             dataset.map(
                 ReadAndTokenize,
-                fn_constructor_args=(witness, partial(Reader, run)),
+                fn_constructor_args=(tracker, partial(UnitReader, run)),
                 compute=ActorPoolStrategy(min_size=1, max_size=helpers),
                 num_cpus=0,
             )
             .map(
                 Extract,
-                fn_constructor_args=(witness, partial(Replica, run, workers)),
+                fn_constructor_args=(tracker, partial(Replica, run, workers)),
                 compute=ActorPoolStrategy(min_size=1, initial_size=at_once, max_size=most),
                 num_cpus=workers.threads,
                 num_gpus=workers.gpus,
@@ -101,9 +101,11 @@ class _Stage:
     """An actor. Its class's name is what Ray's dashboard shows."""
 
     def __init__(
-        self, witness: RemoteWitness, start: Callable[[], Callable[[Work, Guard], None]]
+        self,
+        tracker: RemoteCrashTracker,
+        start: Callable[[], Callable[[Work, FaultIsolator], None]],
     ) -> None:
-        self._witness = witness
+        self._tracker = tracker
         try:
             self._stage = start()
         except (RunFailed, InputError) as error:
@@ -115,8 +117,10 @@ class _Stage:
     def __call__(self, row: Row) -> Row:
         node = ray.get_runtime_context().get_node_id()
         try:
-            with guarded(self._witness, f"{type(self).__name__} of {row['name']}", node) as guard:
-                return _apply(lambda work: self._stage(work, guard), row)
+            with isolate_faults(
+                self._tracker, f"{type(self).__name__} of {row['name']}", node
+            ) as isolator:
+                return _apply(lambda work: self._stage(work, isolator), row)
         except RunFailed as error:
             return _failed(row, error)
 
@@ -132,7 +136,7 @@ class Extract(_Stage):
 class Write:
     """An actor too: Ray would end a task's process between two units, and start one for each."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: RunContext) -> None:
         self._stage = partial(writing.write, run)
 
     def __call__(self, row: Row) -> Row:

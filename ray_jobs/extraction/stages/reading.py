@@ -7,11 +7,11 @@ from typing import Any
 
 from ecre_models.errors import InputError, Rejected
 from ecre_models.tasks.base import AnyTask
-from ray_jobs.extraction.faults.isolation import Guard
+from ray_jobs.extraction.faults.isolation import FaultIsolator
 from ray_jobs.extraction.forgetting.forgotten import position_id, text_digest
 from ray_jobs.extraction.kept_columns import values_of
 from ray_jobs.extraction.reporting.repeated_ids import id_hash
-from ray_jobs.extraction.run import Run, Source, Work
+from ray_jobs.extraction.run import RowOrigin, RunContext, Work
 from ray_jobs.io.formats import RawRow, Rows, open_rows
 from ray_jobs.io.formats.rows import bytes_of
 from ray_jobs.io.storage import Changed
@@ -19,10 +19,10 @@ from ray_jobs.ledger import planner
 from ray_jobs.ledger.entries import Slice
 
 
-class Reader:
+class UnitReader:
     """Keeps a large file open between units, or each would have to skip the rows before it."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: RunContext) -> None:
         self._run = run
         self._tasks = {name: run.checkpoint(name).task() for name in run.models}
         extra = [column for task in self._tasks.values() for column in task.input_columns]
@@ -31,10 +31,10 @@ class Reader:
         self._open: dict[str, Rows] = {}
         self._closer = ExitStack()
 
-    def __call__(self, work: Work, guard: Guard) -> None:
+    def __call__(self, work: Work, isolator: FaultIsolator) -> None:
         rows: list[RawRow] = []
         pieces = work.unit.slices
-        contents = guard.each("files", pieces, self._slices)
+        contents = isolator.map("files", pieces, self._slices)
         # The planner knows only a file's mean row size, and its long rows may lie together.
         sizes = [self._row_sizes(*both) for both in zip(pieces, contents, strict=True)]
         if work.unit.rows > 1 and sum(map(sum, sizes)) > 2 * self._run.unit_bytes:
@@ -48,7 +48,9 @@ class Reader:
                 named = f"{self._run.root / piece.file}: " * isinstance(read, Rejected)
                 work.unreadable[piece.file] = f"{named}{read}"
         for name in work.unit.tasks:
-            work.passages[name] = guard.each(name, rows, partial(self._passages, self._tasks[name]))
+            work.featurized[name] = isolator.map(
+                name, rows, partial(self._passages, self._tasks[name])
+            )
 
     def _row_sizes(self, piece: Slice, rows: list[RawRow] | Exception) -> list[int]:
         if isinstance(rows, Exception):
@@ -108,7 +110,7 @@ class Reader:
             if is_named or run.forgotten.holds(row):
                 work.forgotten_rows += 1
                 continue
-            work.sources.append(Source(doc_id, piece.file, number, values, digest))
+            work.sources.append(RowOrigin(doc_id, piece.file, number, values, digest))
             kept.append(fault or row)
         return kept
 

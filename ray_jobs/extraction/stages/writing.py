@@ -5,14 +5,14 @@ import pyarrow as pa
 from ecre_models.tasks.base import RESULTS_VERSION
 from ecre_models.tasks.registry import TASKS
 from ray_jobs.extraction.kept_columns import extended
-from ray_jobs.extraction.run import Run, Work
+from ray_jobs.extraction.run import RunContext, Work
 from ray_jobs.ledger.entries import Part
 from ray_jobs.ledger.files import layout
 from ray_jobs.ledger.files.schemas import DIGESTS_SCHEMA, DOCUMENTS, SCHEMAS, DocumentRow
 from ray_jobs.ledger.files.staging import stage
 
 
-def write(run: Run, work: Work) -> None:
+def write(run: RunContext, work: Work) -> None:
     for task, results in work.results.items() if work.slices else ():
         name = layout.new_name(run.claim)
         files = layout.files_of(name, task, work.slices[0].file)
@@ -33,7 +33,7 @@ def write(run: Run, work: Work) -> None:
     work.sources, work.results = [], {}
 
 
-def _tables(run: Run, work: Work, task: str) -> list[pa.Table]:
+def _tables(run: RunContext, work: Work, task: str) -> list[pa.Table]:
     """Return a part's tables in the order of `Part.files`."""
     findings, others = TASKS[task].finding_type, TASKS[task].other_row_types
     rows: dict[str, list[dict[str, object]]] = {findings.table: [], DOCUMENTS: []}

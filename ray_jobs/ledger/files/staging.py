@@ -10,7 +10,7 @@ from ray_jobs.io.storage import Location
 from ray_jobs.ledger.entries import Counts, Part
 from ray_jobs.ledger.files import layout
 
-Place = tuple[str, int]
+RowPosition = tuple[str, int]
 """An input file, and a row of it."""
 
 
@@ -32,9 +32,9 @@ def without_files(output: Location, claim: int, part: Part, inputs: Set[str]) ->
     return _restaged(output, claim, part.model_copy(update={"slices": slices}), tables)
 
 
-def without_rows(output: Location, claim: int, part: Part, places: Set[Place]) -> Part:
+def without_rows(output: Location, claim: int, part: Part, positions: Set[RowPosition]) -> Part:
     """The part still covers those rows, so no later run takes them for undone."""
-    tables = [_without(parquet.read(output / file), places) for file in part.files]
+    tables = [_without(parquet.read(output / file), positions) for file in part.files]
     return _restaged(output, claim, part, tables)
 
 
@@ -45,21 +45,25 @@ def moved(output: Location, claim: int, part: Part) -> Part:
 
 def amended(output: Location, claim: int, part: Part, patch: Part) -> Part:
     """The part, with a staged patch's results for some of its rows."""
-    places = {(piece.file, row) for piece in patch.slices for row in range(piece.start, piece.stop)}
+    positions = {
+        (piece.file, row) for piece in patch.slices for row in range(piece.start, piece.stop)
+    }
     tables = []
     # A part from before format 4 has no digests, and the patch's would cover too few of its rows.
     for old, new in zip(part.files, patch.files, strict=False):
-        kept = _without(parquet.read(output / old), places)
+        kept = _without(parquet.read(output / old), positions)
         tables.append(pa.concat_tables([kept, parquet.read(layout.staged(output, new))]))
     return _restaged(output, claim, part, tables)
 
 
-def places_of(table: pa.Table) -> list[Place]:
+def row_positions(table: pa.Table) -> list[RowPosition]:
     return list(zip(table["source_file"].to_pylist(), table["source_row"].to_pylist(), strict=True))
 
 
-def _without(table: pa.Table, places: Set[Place]) -> pa.Table:
-    return table.filter(pa.array([place not in places for place in places_of(table)], pa.bool_()))
+def _without(table: pa.Table, positions: Set[RowPosition]) -> pa.Table:
+    return table.filter(
+        pa.array([position not in positions for position in row_positions(table)], pa.bool_())
+    )
 
 
 def _restaged(output: Location, claim: int, part: Part, tables: Sequence[pa.Table]) -> Part:

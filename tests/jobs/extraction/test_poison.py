@@ -16,7 +16,11 @@ from ecre_models.extractor import Extractor
 from ecre_models.nn.encoder.model import Encoder
 from ecre_models.tasks.emotion_cause.task import EmotionCause
 from ray_jobs.errors import RunFailed
-from ray_jobs.extraction.faults.isolation import UNEXPLAINED_DEATHS, Witness, guarded
+from ray_jobs.extraction.faults.isolation import (
+    MAX_UNEXPLAINED_CRASHES,
+    CrashTracker,
+    isolate_faults,
+)
 from tests import tiny
 from tests.jobs.tables import assert_exact, read
 
@@ -25,11 +29,11 @@ class Death(BaseException):
     pass
 
 
-def until_it_ends(witness, items, process, node=lambda: "alive"):
+def until_it_ends(tracker, items, process, node=lambda: "alive"):
     """As Ray does it: begin again after each death."""
     while True:
-        with suppress(Death), guarded(witness, "unit", node()) as guard:
-            return guard.each("step", items, process)
+        with suppress(Death), isolate_faults(tracker, "unit", node()) as isolator:
+            return isolator.map("step", items, process)
 
 
 @given(st.lists(st.sampled_from(["fine"] * 20 + ["raises", "kills"]), max_size=100))
@@ -46,7 +50,7 @@ def test_just_the_rows_that_fail_alone_are_rejected(rows):
         "raises": "it raised ValueError when run alone",
         "kills": "it killed its worker when run alone",
     }
-    results = until_it_ends(Witness(lambda node: True), rows, process)
+    results = until_it_ends(CrashTracker(lambda node: True), rows, process)
     assert list(map(str, results)) == [reasons[row] for row in rows]
 
 
@@ -61,16 +65,18 @@ def test_neither_one_death_nor_lost_nodes_blame_a_row(node, deaths, is_blamed):
             raise Death
         return some
 
-    [result] = until_it_ends(Witness(lambda node: node == "alive"), ["row"], process, lambda: node)
+    [result] = until_it_ends(
+        CrashTracker(lambda node: node == "alive"), ["row"], process, lambda: node
+    )
     assert isinstance(result, Rejected) == is_blamed
 
 
 def test_deaths_that_no_row_explains_fail_the_run():
-    witness = Witness(lambda node: True)
-    for _ in range(UNEXPLAINED_DEATHS):
-        witness.begin("unit", "alive")
+    tracker = CrashTracker(lambda node: True)
+    for _ in range(MAX_UNEXPLAINED_CRASHES):
+        tracker.begin("unit", "alive")
     with pytest.raises(RunFailed, match="no row is to blame"):
-        until_it_ends(witness, ["row"], list)
+        until_it_ends(tracker, ["row"], list)
 
 
 def poison(patch, owner, name):

@@ -14,7 +14,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 from fsspec.registry import _registry
 
 from ray_jobs.errors import StorageFailed
-from ray_jobs.extraction.faults.isolation import Witness, guarded
+from ray_jobs.extraction.faults.isolation import CrashTracker, isolate_faults
 from ray_jobs.io.storage import Location
 from ray_jobs.ledger import lease
 from ray_jobs.ledger.journal import Journal
@@ -162,9 +162,9 @@ def test_no_row_is_blamed_for_a_full_disk():
 
     with (
         pytest.raises(StorageFailed, match="the disk that holds /cache/kernel is full"),
-        guarded(Witness(lambda node: True), "unit", "here") as guard,
+        isolate_faults(CrashTracker(lambda node: True), "unit", "here") as isolator,
     ):
-        guard.each("step", ["row"], process)
+        isolator.map("step", ["row"], process)
 
 
 def test_ray_is_not_started_on_a_full_disk(monkeypatch, tmp_path):

@@ -24,7 +24,7 @@ from ray_jobs.io import parquet, storage
 from ray_jobs.io.storage import Location, open_model
 from ray_jobs.ledger import lease, writer
 from ray_jobs.ledger.files import layout
-from ray_jobs.ledger.files.staging import places_of
+from ray_jobs.ledger.files.staging import row_positions
 from ray_jobs.ledger.journal import Journal
 from tests import tiny
 from tests.jobs.inline import InlinePipeline
@@ -213,7 +213,7 @@ class Nights(RuleBasedStateMachine):
         listed = self.rows(file for part in parts for file in part.table_files)
         for part in parts:
             documents, digests = (parquet.read(self.output / file) for file in part.files[1:])
-            assert places_of(documents) == places_of(digests)
+            assert row_positions(documents) == row_positions(digests)
         assert not {row[0] for row in listed} & self.forgotten
 
     def teardown(self):

@@ -14,7 +14,7 @@ from ray_jobs.extraction import job
 from ray_jobs.extraction.config import ExtractSettings
 from ray_jobs.extraction.reporting.summary import Summary
 from ray_jobs.extraction.step import ExtractStep
-from ray_jobs.io.listing.files import parse_inputs
+from ray_jobs.io.listing.files import parse_input, parse_inputs, parse_optional_input
 from ray_jobs.io.storage import Location, open_model
 from ray_jobs.runtime.progress import show_progress
 from ray_jobs.runtime.resources.compute import Compute
@@ -46,9 +46,9 @@ def train(
 
     _speak_up()
     start, master = (Location.of_model(name) if name else None for name in (init, teacher))
-    layers, corpus = dotted_layers("settings", settings or {}), Location.optional(unlabelled)
+    layers, corpus = dotted_layers("settings", settings or {}), parse_optional_input(unlabelled)
     options = job.Options(recipe, layers, start, overwrite, restart, master, corpus)
-    paths = Location.parse(data), Location.optional(valid), Location.parse(model)
+    paths = parse_input(data), parse_optional_input(valid), Location.parse(model)
     return job.train(task_named(task), *paths, options)
 
 

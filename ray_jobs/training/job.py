@@ -86,8 +86,8 @@ def train(
     if valid_data:
         validation = Labelled.read(valid_data, task)
     else:
-        training.prepare(partial(task.gold, settings.method))
-        training, validation = hold_out(training, lambda row: bool(task.gold(settings.method, row)))
+        gold = training.prepare(partial(task.gold, settings.method))
+        training, validation = hold_out(training, gold)
     origin = init or settings.encoder.name or default_encoder(training.documents)
     teacher = None
     if init and options.teacher:

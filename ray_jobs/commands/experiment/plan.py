@@ -15,7 +15,7 @@ from ecre_models.tasks.abilities import candidate_modes_of, measures_of
 from ecre_models.tasks.base import RESULTS_VERSION
 from ecre_models.tasks.registry import TASKS
 from ray_jobs.commands.experiment.table import Row
-from ray_jobs.commands.prepare.benchmark import Choice
+from ray_jobs.commands.prepare.benchmark import Selection
 from ray_jobs.commands.prepare.job import benchmark_named, prepare
 from ray_jobs.config import Layer, check_choices
 from ray_jobs.io.storage import Location
@@ -60,10 +60,10 @@ def chosen_rows(rows: Mapping[str, Row], request: Request) -> dict[str, Row]:
     return chosen
 
 
-def choices(row: Row, revisit: Location | None = None) -> list[tuple[Choice, int]]:
+def choices(row: Row, revisit: Location | None = None) -> list[tuple[Selection, int]]:
     """Each run's data and seed."""
-    parts = [Choice(fold=n) for n in row.folds] + [Choice(split=n) for n in row.splits]
-    return list(product(parts or [Choice(revisit=revisit if row.revisit else None)], row.seeds))
+    parts = [Selection(fold=n) for n in row.folds] + [Selection(split=n) for n in row.splits]
+    return list(product(parts or [Selection(revisit=revisit if row.revisit else None)], row.seeds))
 
 
 def plan(rows: Mapping[str, Row], figures: Sequence[str], request: Request) -> list[Run]:
@@ -114,7 +114,7 @@ def _runs(
     return runs
 
 
-def _prepared(dataset: str, folder: Location, copy: Location | None, choice: Choice) -> str:
+def _prepared(dataset: str, folder: Location, copy: Location | None, choice: Selection) -> str:
     """A digest of the files. A copy with other rows than an earlier run's is refused."""
     files = [folder / f"{part}.parquet" for part in ("train", "valid", "test")]
     if copy or not all(file.exists() for file in files):
@@ -122,7 +122,7 @@ def _prepared(dataset: str, folder: Location, copy: Location | None, choice: Cho
     return hashlib.sha256(b"".join(file.read() for file in files)).hexdigest()
 
 
-def _label(dataset: str, choice: Choice) -> str:
+def _label(dataset: str, choice: Selection) -> str:
     numbers = [f"{key}{n}" for key, n in choice._asdict().items() if isinstance(n, int)]
     return "-".join([dataset, *numbers, *["revisit"] * bool(choice.revisit)])
 

@@ -29,7 +29,7 @@ SENTENCES = pa.schema(
 )
 
 
-class Choice(NamedTuple):
+class Selection(NamedTuple):
     fold: int | None = None
     split: int | None = None
     revisit: Location | None = None
@@ -60,12 +60,12 @@ class Benchmark:
     credit: str
     """Who labelled it, and on what terms it may be used."""
 
-    parts: Callable[[Source, Choice], dict[str, list[Row]]]
+    parts: Callable[[Source, Selection], dict[str, list[Row]]]
     """The rows of train, valid and test."""
 
     schema: pa.Schema
     options: tuple[str, ...] = ()
-    """The fields of `Choice` that it reads."""
+    """The fields of `Selection` that it reads."""
 
     advice: str = ""
 

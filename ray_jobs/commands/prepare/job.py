@@ -5,7 +5,7 @@ import logging
 import pyarrow as pa
 
 from ecre_models.errors import InputError
-from ray_jobs.commands.prepare.benchmark import Benchmark, Choice, Source
+from ray_jobs.commands.prepare.benchmark import Benchmark, Selection, Source
 from ray_jobs.commands.prepare.datasets.dialogre import DIALOGRE_EN, DIALOGRE_V1, DIALOGRE_ZH
 from ray_jobs.commands.prepare.datasets.ecf import ECF
 from ray_jobs.commands.prepare.datasets.ecpe import ECPE
@@ -33,7 +33,7 @@ def benchmark_named(name: str) -> Benchmark:
     return BENCHMARKS[name]
 
 
-def prepare(name: str, out: Location, copy: Location | None, choice: Choice) -> dict[str, int]:
+def prepare(name: str, out: Location, copy: Location | None, choice: Selection) -> dict[str, int]:
     """The number of rows in each file written. Nothing is written until all has been read."""
     benchmark = benchmark_named(name)
     for option, value in choice._asdict().items():

@@ -1,5 +1,6 @@
 """The files that INPUT stands for: any number of files, folders and globs."""
 
+import os
 import posixpath
 import re
 from collections import Counter
@@ -90,9 +91,19 @@ def parse_inputs(arguments: Sequence[str]) -> list[Location]:
         paths += Location.parse(argument[1:]).lines() if is_list else [argument]
     if not paths:
         raise InputError(f"{arguments[0]} lists no path; write one on each line")
-    for path in paths:
-        check_not_dangling(path.rstrip("/"))  # Parsing would replace the link with its target.
-    return [Location.parse(path) for path in paths]
+    return [parse_input(path) for path in paths]
+
+
+def parse_input(path: str | os.PathLike[str]) -> Location:
+    """Return the location of some data to read, and refuse a link that leads nowhere."""
+    # This comes first, because parsing replaces a link with its target.
+    check_not_dangling(os.path.expanduser(path).rstrip("/"))
+    return Location.parse(path)
+
+
+def parse_optional_input(path: str | os.PathLike[str] | None) -> Location | None:
+    """Return what `parse_input` does, or None if no path was given."""
+    return None if path is None else parse_input(path)
 
 
 def list_files(locations: Sequence[Location]) -> Listing:

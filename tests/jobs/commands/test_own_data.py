@@ -137,6 +137,29 @@ def test_merged_exports_lose_no_task_and_a_negative_has_the_same_field(ecre, tmp
     )
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "check link.jsonl",
+        "check good.jsonl link.jsonl",
+        "evaluate MODEL link.jsonl",
+        "train relations link.jsonl new",
+        "train relations good.jsonl new --valid link.jsonl",
+    ],
+)
+def test_a_dangling_link_is_called_one(ecre, relation_model, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    tiny.write(tmp_path / "good.jsonl", tiny.labelled("relations", 2))
+    (tmp_path / "link.jsonl").symlink_to("gone.jsonl")
+    result = ecre(*(relation_model if word == "MODEL" else word for word in command.split()))
+    assert result.code == 2
+    assert "link.jsonl is a dangling link to gone.jsonl" in result.err
+
+
+def split(rows):
+    return hold_out(Labelled(None, rows), [row.document.emotions for row in rows])
+
+
 @given(
     st.lists(
         st.tuples(st.none() | st.integers(0, 30), st.integers(0, 60), st.booleans()), max_size=40
@@ -153,7 +176,7 @@ def test_a_document_is_held_out_whole_in_any_order(drawn, rng):
         )
         for n, (name, words, has_label) in enumerate(drawn)
     ]
-    parts = hold_out(Labelled(None, rows), lambda row: bool(row.emotions))
+    parts = split(rows)
     training, validation = ({row.place for row in part.rows} for part in parts)
     assert len(training) + len(validation) == len(training | validation) == len(rows)
     assert all(any(row.emotions for row in part.documents) for part in parts)
@@ -161,5 +184,5 @@ def test_a_document_is_held_out_whole_in_any_order(drawn, rng):
         assert set.intersection(*({getattr(row, key) for row in part.rows} for part in parts)) <= {
             None
         }
-    _, again = hold_out(Labelled(None, rng.sample(rows, len(rows))), lambda row: bool(row.emotions))
+    _, again = split(rng.sample(rows, len(rows)))
     assert {row.place for row in again.rows} == validation

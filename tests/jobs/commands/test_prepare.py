@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from ray_jobs.commands.prepare import repository
-from ray_jobs.commands.prepare.benchmark import Choice
+from ray_jobs.commands.prepare.benchmark import Selection
 from ray_jobs.commands.prepare.datasets.dialogre import DIALOGRE_EN
 from ray_jobs.commands.prepare.job import BENCHMARKS
 from tests import tiny
@@ -121,7 +121,9 @@ def test_every_file_that_can_be_asked_for_is_pinned():
             rows=lambda path, _, r=benchmark.repository: [asked.add((r, path))]
         )
         choices = (
-            [Choice(fold=1), Choice(split=1), Choice(split=2)] if name == "ecpe" else [Choice()]
+            [Selection(fold=1), Selection(split=1), Selection(split=2)]
+            if name == "ecpe"
+            else [Selection()]
         )
         for choice in choices if benchmark.repository else []:
             benchmark.parts(source, choice)

@@ -11,14 +11,14 @@ from ray_jobs.commands.prepare.benchmark import (
     NAMES,
     STRINGS,
     Benchmark,
-    Choice,
     Row,
+    Selection,
     Source,
 )
 from ray_jobs.commands.prepare.repository import Repository
 
 
-def _parts(folder: str, source: Source, choice: Choice) -> dict[str, list[Row]]:
+def _parts(folder: str, source: Source, choice: Selection) -> dict[str, list[Row]]:
     return {
         part: source.rows(f"{folder}/{name}.json", partial(_rows, name))
         for part, name in FILES.items()

@@ -4,11 +4,11 @@ import re
 
 import pyarrow as pa
 
-from ray_jobs.commands.prepare.benchmark import FILES, PAIRS, Benchmark, Choice, Row, Source
+from ray_jobs.commands.prepare.benchmark import FILES, PAIRS, Benchmark, Row, Selection, Source
 from ray_jobs.commands.prepare.repository import Repository
 
 
-def _parts(source: Source, choice: Choice) -> dict[str, list[Row]]:
+def _parts(source: Source, choice: Selection) -> dict[str, list[Row]]:
     return {part: source.rows(f"data/{name}.txt", _rows) for part, name in FILES.items()}
 
 

@@ -5,13 +5,13 @@ import json
 import pyarrow as pa
 
 from ecre_models.errors import InputError
-from ray_jobs.commands.prepare.benchmark import PAIRS, Benchmark, Choice, Row, Source
+from ray_jobs.commands.prepare.benchmark import PAIRS, Benchmark, Row, Selection, Source
 from ray_jobs.commands.prepare.repository import Repository
 
 _FOLDS = range(1, 11)
 
 
-def _parts(source: Source, choice: Choice) -> dict[str, list[Row]]:
+def _parts(source: Source, choice: Selection) -> dict[str, list[Row]]:
     return {
         part: [row for path in paths for row in source.rows(path, _rows)]
         for part, paths in _files(choice.fold, choice.split).items()

@@ -5,8 +5,8 @@ import re
 from ray_jobs.commands.prepare.benchmark import (
     SENTENCES,
     Benchmark,
-    Choice,
     Row,
+    Selection,
     Source,
     placed_pair,
 )
@@ -16,7 +16,7 @@ _TRAIN = "corpus/SemEval2010_task8_training/TRAIN_FILE.TXT"
 _TEST = "corpus/SemEval2010_task8_testing_keys/TEST_FILE_FULL.TXT"
 
 
-def _parts(source: Source, choice: Choice) -> dict[str, list[Row]]:
+def _parts(source: Source, choice: Selection) -> dict[str, list[Row]]:
     """It has no validation rows, so every tenth training row becomes one."""
     train = source.rows(_TRAIN, _rows)
     valid = train[9::10]

@@ -9,8 +9,8 @@ from ray_jobs.commands.prepare.benchmark import (
     FILES,
     SENTENCES,
     Benchmark,
-    Choice,
     Row,
+    Selection,
     Source,
     in_format,
     placed_pair,
@@ -21,7 +21,7 @@ _ROLES = "subj", "obj"
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 
 
-def _parts(source: Source, choice: Choice) -> dict[str, list[Row]]:
+def _parts(source: Source, choice: Selection) -> dict[str, list[Row]]:
     if source.copy is None:
         raise InputError("TACRED is licensed by the LDC (LDC2018T24); give your copy with --from")
     parts = {}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -19,10 +18,8 @@ def load(model: str | PathLike[str]) -> Extractor:
 
     `model` is its folder, the folder's http(s) address, or a Hugging Face id.
     """
-    from ecre_models.checkpoint.folder import Checkpoint
-    from ecre_models.checkpoint.sources import reader
+    from ecre_models.checkpoint.sources import model_address, open_checkpoint
     from ecre_models.extractor import Extractor
     from ecre_models.nn.hardware import Hardware
 
-    name = model if isinstance(model, str) else os.path.abspath(model)
-    return Extractor.load(Checkpoint(name, reader(name)), Hardware.choose())
+    return Extractor.load(open_checkpoint(model_address(model)), Hardware.choose())

@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Precision = Literal["auto", "bf16", "fp16", "fp32", "int8", "fp8"]
+QUANTIZED_PRECISIONS = {"int8": "cpu", "fp8": "gpu"}
+"""The precisions that serve only for inference, and the one kind of device that runs each."""
 
 
 class Settings(BaseModel):

@@ -1,4 +1,7 @@
-"""The jobs as functions. They raise `InputError` where a command exits 2, and `RunFailed` for 1."""
+"""The jobs as Python functions, which the `ecre` command calls too.
+
+They raise `InputError` where the command exits 2, and `RunFailed` where it exits 1.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from ecre_models.tasks.registry import task_named
-from ray_jobs.config import dotted_layers, resolve
+from ray_jobs.config import Layer, dotted_layers, resolve
 from ray_jobs.errors import RunFailed
 from ray_jobs.extraction import job
 from ray_jobs.extraction.config import ExtractSettings
@@ -25,6 +28,8 @@ if TYPE_CHECKING:
 
 __all__ = ["ExtractStep", "RunFailed", "extract", "load", "train"]
 Path = str | PathLike[str]
+UserSettings = Mapping[str, Any] | list[Layer] | None
+"""Settings by dotted or nested keys. The `ecre` command passes layers, which name their source."""
 
 
 def train(
@@ -39,17 +44,23 @@ def train(
     unlabelled: Path | None = None,
     overwrite: bool = False,
     restart: bool = False,
-    settings: Mapping[str, Any] | None = None,
+    settings: UserSettings = None,
 ) -> Trained:
-    """As `ecre train`. `settings` is like `{"training.epochs": 3}`, or nested."""
+    """Train a model, as `ecre train` does. `settings` is like `{"training.epochs": 3}`."""
     from ray_jobs.training import job
 
-    _speak_up()
-    start, master = (Location.of_model(name) if name else None for name in (init, teacher))
-    layers, corpus = dotted_layers("settings", settings or {}), parse_optional_input(unlabelled)
-    options = job.Options(recipe, layers, start, overwrite, restart, master, corpus)
-    paths = parse_input(data), parse_optional_input(valid), Location.parse(model)
-    return job.train(task_named(task), *paths, options)
+    _show_progress_by_default()
+    options = job.Options(
+        recipe=recipe,
+        layers=_layers(settings),
+        init=None if init is None else Location.of_model(init),
+        overwrite=overwrite,
+        restart=restart,
+        teacher=None if teacher is None else Location.of_model(teacher),
+        unlabelled=parse_optional_input(unlabelled),
+    )
+    train_data, valid_data = parse_input(data), parse_optional_input(valid)
+    return job.train(task_named(task), train_data, valid_data, Location.parse(model), options)
 
 
 def extract(
@@ -58,29 +69,36 @@ def extract(
     models: Path | Sequence[Path],
     *,
     dry_run: bool = False,
-    settings: Mapping[str, Any] | None = None,
+    settings: UserSettings = None,
 ) -> Summary:
-    """As `ecre extract`. `settings` is like `{"columns.text": "body"}`, or nested."""
-    _speak_up()
-    resolved = resolve(ExtractSettings, dotted_layers("settings", settings or {}))
-    inputs = parse_inputs([fspath(path) for path in _several(corpus)])
-    locations = [Location.of_model(model) for model in _several(models)]
+    """Apply models to a corpus, as `ecre extract` does. `settings` is like `{"limit": 100}`."""
+    _show_progress_by_default()
+    resolved = resolve(ExtractSettings, _layers(settings))
+    inputs = parse_inputs([fspath(path) for path in _as_sequence(corpus)])
+    locations = [Location.of_model(model) for model in _as_sequence(models)]
     return job.extract(inputs, Location.parse(output), locations, resolved, dry_run=dry_run)
 
 
 def load(model: Path, *, settings: Mapping[str, Any] | None = None) -> Extractor:
-    """As `ecre_models.load`, and from any fsspec URL. `settings` are those under `compute`."""
+    """Open a model as `ecre_models.load` does, but also from any fsspec URL.
+
+    `settings` are those of the `compute` section, such as `{"precision": "int8"}`.
+    """
     from ecre_models.extractor import Extractor
 
-    compute = resolve(Compute, dotted_layers("settings", settings or {}))
-    return Extractor.load(open_model(Location.of_model(model)), compute.claim())
+    compute = resolve(Compute, _layers(settings))
+    return Extractor.load(open_model(Location.of_model(model)), compute.hardware())
 
 
-def _several(paths: Path | Sequence[Path]) -> Sequence[Path]:
+def _layers(settings: UserSettings) -> list[Layer]:
+    return settings if isinstance(settings, list) else dotted_layers("settings", settings or {})
+
+
+def _as_sequence(paths: Path | Sequence[Path]) -> Sequence[Path]:
     return [paths] if isinstance(paths, str | PathLike) else paths
 
 
-def _speak_up() -> None:
-    """Unless the caller has set logging up."""
+def _show_progress_by_default() -> None:
+    """Show progress on standard error, unless the caller has set up logging."""
     if not logging.getLogger("ray_jobs").hasHandlers():
         show_progress()

@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 import torch
 
-from ecre_models.config import Precision
+from ecre_models.config import QUANTIZED_PRECISIONS, Precision
 from ecre_models.errors import InputError
 
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
@@ -35,21 +35,26 @@ class Hardware:
         batch_tokens: int | None = None,
         *,
         compile: bool = False,
-        sharers: int = 1,
+        replicas_per_gpu: int = 1,
     ) -> Self:
-        """`sharers` is how many processes use the same GPU."""
+        """`replicas_per_gpu` is how many processes use the same GPU."""
         if device == "gpu":
             check_gpu()
         on_gpu = device != "cpu" and torch.cuda.is_available()
-        place = torch.device("cuda", torch.cuda.current_device()) if on_gpu else torch.device("cpu")
-        if precision == "int8" and (on_gpu or not cpu_has("avx2")):
-            raise InputError("int8 is for x86 CPUs with AVX2; choose another `compute.precision`")
-        if precision == "fp8" and not (on_gpu and _has_fp8(place)):
-            raise InputError("fp8 needs a GPU from Ada or Hopper on, and torchao installed")
-        quantization = precision if precision in ("int8", "fp8") else None
-        dtype = _DTYPES.get(precision) or _fastest_dtype(place)
-        budget = batch_tokens or _budget(place, sharers)
-        return cls(place, dtype, budget, quantization, compile and on_gpu)
+        target = torch.device("cpu")
+        if on_gpu:
+            target = torch.device("cuda", torch.cuda.current_device())
+        quantization = precision if precision in QUANTIZED_PRECISIONS else None
+        if quantization:
+            _check_quantization(quantization, target)
+        dtype = _DTYPES.get(precision) or _fastest_dtype(target)
+        budget = batch_tokens or _token_budget(target, replicas_per_gpu)
+        return cls(target, dtype, budget, quantization, compile and on_gpu)
+
+    @property
+    def is_native(self) -> bool:
+        """Whether the device computes in `dtype` without emulating it."""
+        return self.dtype in (torch.float32, _fastest_dtype(self.device))
 
     @contextmanager
     def matmul_precision(self) -> Iterator[None]:
@@ -104,15 +109,25 @@ def cpu_has(*any_of: str) -> bool:
     return any(features.get(name) for name in any_of)
 
 
+def _check_quantization(precision: str, device: torch.device) -> None:
+    """Raise an `InputError` unless the device has the kernels for a quantized precision."""
+    is_right_device = QUANTIZED_PRECISIONS[precision] == ("gpu" if device.type == "cuda" else "cpu")
+    if precision == "int8" and not (is_right_device and cpu_has("avx2")):
+        raise InputError("int8 is for x86 CPUs with AVX2; choose another `compute.precision`")
+    if precision == "fp8" and not (is_right_device and _has_fp8(device)):
+        raise InputError("fp8 needs a GPU from Ada or Hopper on, and torchao installed")
+
+
 def _has_fp8(device: torch.device) -> bool:
     return torch.cuda.get_device_capability(device) >= (8, 9) and bool(find_spec("torchao"))
 
 
-def _budget(device: torch.device, sharers: int) -> int:
+def _token_budget(device: torch.device, replicas_per_gpu: int) -> int:
     if device.type == "cpu":
         return _CPU_BATCH_TOKENS
     free, total = torch.cuda.mem_get_info(device)
-    return max(1, min(min(free, total // sharers) // _BYTES_FOR_A_TOKEN, _MOST_BATCH_TOKENS))
+    usable = min(free, total // replicas_per_gpu)
+    return max(1, min(usable // _BYTES_FOR_A_TOKEN, _MOST_BATCH_TOKENS))
 
 
 def _fastest_dtype(device: torch.device) -> torch.dtype:

@@ -3,10 +3,10 @@
 import json
 import re
 from array import array
-from collections.abc import Callable, Mapping, Sequence
-from itertools import chain, islice, pairwise, repeat
+from collections.abc import Mapping, Sequence
+from itertools import islice, pairwise, repeat
 from struct import Struct
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 import regex
@@ -36,7 +36,13 @@ No row depends on where its word stands, so a text's rows are those of its words
 _END_OF_WORD, _END_OF_TEXT = -1, -2
 """In place of an id, in a row that only steps ahead."""
 
-T = TypeVar("T")
+_LAST_ROW = _ROW.pack(_END_OF_TEXT, 1, 0, False)
+_LONGEST_CACHED_WORD, _MOST_CACHED_WORDS = 20, 2**16
+
+_Word = tuple[list[int], bytes]
+"""A word's token ids and its `_ROW`s. The rows are empty until its offsets have been asked for."""
+
+_UNSEEN: _Word = [], b""
 
 
 class Tokens(NamedTuple):
@@ -72,7 +78,7 @@ class Tokenizer:
         self.unknown = self._tokenizer.token_to_id(unknown)
         self._is_berts = _is_berts(self._tokenizer)
         self._words = _WORD if _goes_by_words(self._tokenizer) else _ALL
-        self._ids, self._rows = _Memo(self._ids_of), _Memo(self._rows_of)
+        self._cache: dict[str, _Word] = {}
 
     @classmethod
     def adapted(cls, definition: str) -> Self:
@@ -107,8 +113,13 @@ class Tokenizer:
     def ids(self, text: str, replacements: Mapping[int, str] | None = None) -> list[int]:
         """Return a text's tokens. `replacements` are made in its plain words, by `translate`."""
         text = plain_words(text)
-        words = self._words.findall(text.translate(replacements) if replacements else text)
-        return [*chain.from_iterable(map(self._ids.__getitem__, words))]
+        if replacements:
+            text = text.translate(replacements)
+        ids: list[int] = []
+        cache = self._cache
+        for word in self._words.findall(text):
+            ids += (cache.get(word) or self._tokenize(word, with_rows=False))[0]
+        return ids
 
     def encode(self, texts: Sequence[str], leads: Sequence[Sequence[int]] = ()) -> Tokens:
         """A text's `leads` are tokens to put before it, which stand for none of its characters."""
@@ -120,10 +131,14 @@ class Tokenizer:
 
     def _encode(self, texts: Sequence[str], leads: Sequence[Sequence[int]]) -> Tokens:
         parts: list[bytes] = []
+        cache = self._cache
         for text, lead in zip(texts, leads or repeat(()), strict=False):
-            parts += [_ROW.pack(token, 0, 0, True) for token in lead]
-            parts += map(self._rows.__getitem__, self._words.findall(text))
-            parts.append(_ROW.pack(_END_OF_TEXT, 1, 0, False))
+            for token in lead:
+                parts.append(_ROW.pack(token, 0, 0, True))
+            for word in self._words.findall(text):
+                _, rows = cache.get(word, _UNSEEN)
+                parts.append(rows or self._tokenize(word, with_rows=True)[1])
+            parts.append(_LAST_ROW)
         ids, steps, lengths, begins_word = np.frombuffer(b"".join(parts), np.intc).reshape(-1, 4).T
         is_token = ids >= 0
         flat, stops = ids[is_token].tolist(), is_token.cumsum()[ids == _END_OF_TEXT].tolist()
@@ -135,18 +150,24 @@ class Tokenizer:
             begins_word[is_token].astype(bool).tobytes(),
         )
 
-    def _ids_of(self, word: str) -> list[int]:
-        encodings = (
-            self._tokenizer.encode(chunk, add_special_tokens=False)
-            for chunk in _CHUNK.findall(word)
-        )
-        return [token for encoding in encodings for token in encoding.ids]
+    def _tokenize(self, word: str, *, with_rows: bool) -> _Word:
+        """Tokenize a word with the library, and cache the result unless the word is long."""
+        ids: list[int] = []
+        chunk_rows: list[bytes] = []
+        for chunk in _CHUNK.findall(word):
+            encoding = self._tokenizer.encode(chunk, add_special_tokens=False)
+            ids += encoding.ids
+            if with_rows:
+                chunk_rows.append(self._rows(chunk, encoding))
+        rows = b"".join(chunk_rows)
+        if len(word) <= _LONGEST_CACHED_WORD:
+            if len(self._cache) >= _MOST_CACHED_WORDS:
+                self._cache.clear()
+            self._cache[word] = ids, rows
+        return ids, rows
 
-    def _rows_of(self, word: str) -> bytes:
-        return b"".join(map(self._rows_of_chunk, _CHUNK.findall(word)))
-
-    def _rows_of_chunk(self, word: str) -> bytes:
-        encoding = self._tokenizer.encode(word, add_special_tokens=False)
+    def _rows(self, word: str, encoding: tokenizers.Encoding) -> bytes:
+        """Return a `_ROW` for each of a word's tokens, and one that steps to the word's end."""
         offsets = encoding.offsets
         if self._is_berts:
             begins_word = [a != b for a, b in pairwise([None, *encoding.word_ids])]
@@ -179,23 +200,6 @@ def _with_source_offsets(tokens: Tokens, texts: Sequence[str], plains: list[Plai
         origin += len(text) + 1
         plain_origin += len(plain.text) + 1
     return tokens._replace(starts=starts, ends=ends)
-
-
-class _Memo(dict[str, T]):
-    """What a function gave for recent words. Unlike `lru_cache`, it can leave out long ones."""
-
-    _LONGEST, _MOST = 20, 2**16
-
-    def __init__(self, function: Callable[[str], T]) -> None:
-        self._function = function
-
-    def __missing__(self, word: str) -> T:
-        value = self._function(word)
-        if len(word) <= self._LONGEST:
-            if len(self) >= self._MOST:
-                self.clear()
-            self[word] = value
-        return value
 
 
 def _is_berts(tokenizer: tokenizers.Tokenizer) -> bool:

@@ -6,12 +6,12 @@ from typing import Any
 
 import pyarrow as pa
 import ray
-from ray.data.block import BlockAccessor
 
 from ecre_models.errors import InputError
 from ray_jobs.io.columns import Columns
 from ray_jobs.io.storage import Location, open_model
 from ray_jobs.ledger.files.schemas import columns_of
+from ray_jobs.runtime import private_names
 from ray_jobs.runtime.resources.compute import Compute
 
 
@@ -38,7 +38,7 @@ class ExtractStep:
         self._columns = Columns(text=text_column, ignore=ignore_columns)
 
     def __call__(self, batch: Any) -> pa.Table:
-        table = BlockAccessor.for_block(BlockAccessor.batch_to_block(batch)).to_arrow()
+        table = private_names.batch_to_arrow(batch)
         task, columns, present = self._extractor.task, self._columns, set(table.column_names)
         if not present & {*columns.of_fields(()).values()}:
             raise InputError(f"the rows have no column `{columns.text}`; give text_column")

@@ -69,9 +69,8 @@ class Location:
 
     @classmethod
     def of_model(cls, model: str | os.PathLike[str]) -> Self:
-        """One to read, which may also be a hub id."""
-        repository = isinstance(model, str) and sources.hub_id(model)
-        return cls.parse(f"hf://{repository}" if repository else model)
+        """Return the location of a model to read, which may also be given as a hub id."""
+        return cls.parse(sources.model_address(model))
 
     def __str__(self) -> str:
         if self.is_local:
@@ -278,9 +277,8 @@ def is_hidden(path: str) -> bool:
 
 
 def open_model(location: Location) -> Checkpoint:
-    if (url := str(location)).startswith(("hf://", "http://", "https://")):
-        return Checkpoint(url, sources.reader(url))
-    return Checkpoint(str(location), lambda name: (location / name).read())
+    """Open the model in a folder on any store, on the web or on the Hugging Face Hub."""
+    return sources.open_checkpoint(str(location), lambda name: (location / name).read())
 
 
 def _walk(folder: str) -> list[str]:

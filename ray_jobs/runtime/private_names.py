@@ -1,11 +1,14 @@
 """Every use of a name that Ray does not publish. They are why Ray's range of versions is narrow.
 
-tests/jobs/runtime/test_private_ray.py watches a real command for what each of them prevents.
+In tests/jobs/runtime, test_private_names.py checks that no other module uses such a name, and
+test_private_ray.py watches a real command for what these functions prevent.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+import pyarrow as pa
 from ray._private import auto_init_hook, node, ray_constants, utils
 
 
@@ -50,6 +53,13 @@ def leave_sigint_alone(trainer: object) -> None:
 def raised_in_worker(error: Exception) -> BaseException:
     """Return the exception that a training worker raised, from Ray's wrapper around it."""
     return getattr(error, "_base_exc", error)
+
+
+def batch_to_arrow(batch: Any) -> pa.Table:
+    """Return a batch of `Dataset.map_batches`, in any `batch_format`, as an Arrow table."""
+    from ray.data.block import BlockAccessor  # Only some commands need Ray Data, which is large.
+
+    return BlockAccessor.for_block(BlockAccessor.batch_to_block(batch)).to_arrow()
 
 
 @contextmanager

@@ -19,8 +19,11 @@ class _Handler(logging.Handler):
         self.prefix = prefix
 
     def emit(self, record: logging.LogRecord) -> None:
-        """Looks standard error up each time, since a bar stands in for it while it is shown."""
-        print(f"{self.prefix}{record.getMessage()}", file=sys.stderr, flush=True)
+        try:
+            # A progress bar replaces `sys.stderr` while it is shown, so we look it up each time.
+            print(f"{self.prefix}{record.getMessage()}", file=sys.stderr, flush=True)
+        except Exception:
+            self.handleError(record)
 
 
 def show_progress(prefix: str = "") -> None:

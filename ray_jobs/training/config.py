@@ -49,12 +49,7 @@ def train_settings(
     method = (task.method_type, task.method_type())
     for_task = create_model("TrainSettings", __base__=TrainSettings, method=method)
     settings = resolve(for_task, [*base, *layers])
-    compute = settings.compute
-    if compute.precision in ("int8", "fp8") or compute.compile or compute.replicas_per_gpu > 1:
-        raise InputError(
-            "int8, fp8, `compute.compile` and `compute.replicas_per_gpu` are not for training; "
-            "leave them out"
-        )
+    settings.compute.check_can_train()
     if init and (settings.encoder.name or settings.encoder.tokenizer):
         raise InputError(
             f"{option} brings its own encoder; leave out --encoder, `encoder.name` and "

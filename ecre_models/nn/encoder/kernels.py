@@ -61,9 +61,8 @@ def _bias_of(linear: nn.Linear) -> Tensor:
 def fastest(linear: nn.Linear, hardware: Hardware) -> nn.Module:
     if hardware.quantization == "int8":
         return Int8(linear, hardware.batch_tokens)
-    is_native = hardware.dtype in (torch.float32, Hardware.choose("cpu").dtype)
     # With AVX2 alone, torch's plain product is the faster.
-    if hardware.device.type == "cpu" and cpu_has("avx512_f") and is_native:
+    if hardware.device.type == "cpu" and cpu_has("avx512_f") and hardware.is_native:
         return Prepacked(linear.weight.detach(), _bias_of(linear), hardware.batch_tokens)
     return linear
 

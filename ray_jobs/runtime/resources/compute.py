@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import PositiveInt, model_validator
 
-from ecre_models.config import Precision, Settings
+from ecre_models.config import QUANTIZED_PRECISIONS, Precision, Settings
+from ecre_models.errors import InputError
 
 if TYPE_CHECKING:
     from ecre_models.nn.hardware import Hardware
@@ -42,7 +43,7 @@ class Compute(Settings):
     @classmethod
     def _on_the_precisions_device(cls, values: Any) -> Any:
         precision = values.get("precision") if isinstance(values, dict) else None
-        if device := {"int8": "cpu", "fp8": "gpu"}.get(str(precision)):
+        if device := QUANTIZED_PRECISIONS.get(str(precision)):
             if values.get("device", "auto") not in ("auto", device):
                 raise ValueError(
                     f"{precision} runs only on a {device.upper()}; leave out the device"
@@ -50,16 +51,23 @@ class Compute(Settings):
             return values | {"device": device}
         return values
 
-    def claim(self) -> Hardware:
-        """Set this process up to run a network."""
+    def check_can_train(self) -> None:
+        """Raise an `InputError` if any of these settings serves only for inference."""
+        if self.precision in QUANTIZED_PRECISIONS or self.compile or self.replicas_per_gpu > 1:
+            raise InputError(
+                f"{', '.join(QUANTIZED_PRECISIONS)}, `compute.compile` and "
+                "`compute.replicas_per_gpu` are not for training; leave them out"
+            )
+
+    def hardware(self) -> Hardware:
+        """Return the hardware that these settings ask for. This is safe in a caller's process.
+
+        The only thing that it changes is torch's number of threads, and only if `threads` is set.
+        """
         import torch
 
         from ecre_models.nn.hardware import Hardware
 
-        for name in _KERNEL_CACHES:
-            os.environ.setdefault(name, "64")
-        for option, size in _MALLOC.items():
-            ctypes.CDLL(None).mallopt(option, size)
         if self.threads:
             torch.set_num_threads(self.threads)
         return Hardware.choose(
@@ -67,8 +75,20 @@ class Compute(Settings):
             self.precision,
             self.batch_tokens,
             compile=self.compile,
-            sharers=self.replicas_per_gpu,
+            replicas_per_gpu=self.replicas_per_gpu,
         )
+
+    def claim(self) -> Hardware:
+        """Tune this whole process for running a network, and return its hardware.
+
+        This changes malloc's settings and the environment for good, so only the `ecre` command and
+        Ray workers may call it. Code that runs in a library caller's process calls `hardware`.
+        """
+        for name in _KERNEL_CACHES:
+            os.environ.setdefault(name, "64")
+        for option, size in _MALLOC.items():
+            ctypes.CDLL(None).mallopt(option, size)
+        return self.hardware()
 
 
 class LocalSettings(Settings):

@@ -4,13 +4,14 @@ import hashlib
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 from huggingface_hub import constants
 
 import ecre_models
 import ray_jobs
-from ecre_models.checkpoint.sources import hub_id
+from ecre_models.checkpoint.sources import model_address
 
 
 class Hub(SimpleHTTPRequestHandler):
@@ -49,5 +50,7 @@ def test_a_model_loads_from_a_url_and_from_a_hub_id(server, emotion_model, load)
 def test_a_mistyped_folder_is_not_looked_for_on_the_hub(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "models").mkdir()
-    names = ["models/typo", "./a/b", "/a/b", "~/b", "a", "a/b/c", "a/b@v2", "hf://models/b"]
-    assert list(map(hub_id, names)) == [*[None] * 6, "a/b@v2", "models/b"]
+    names = ["models/typo", "./a/b", "/a/b", "~/b", "a", "a/b/c", "hf://models/b"]
+    assert list(map(model_address, names)) == names
+    assert model_address("a/b@v2") == "hf://a/b@v2"
+    assert model_address(Path("a/b")) == "a/b"

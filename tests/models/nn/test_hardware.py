@@ -34,9 +34,9 @@ def test_an_older_gpu_gets_fp16(monkeypatch, gpu, native, dtype):
     assert Hardware.choose().dtype == dtype
 
 
-@pytest.mark.parametrize(("sharers", "tokens"), [(1, 12_288), (4, 4096)])
-def test_a_batch_fits_the_free_memory_and_a_replicas_share(gpu, sharers, tokens):
-    assert Hardware.choose(precision="fp16", sharers=sharers).batch_tokens == tokens
+@pytest.mark.parametrize(("replicas", "tokens"), [(1, 12_288), (4, 4096)])
+def test_a_batch_fits_the_free_memory_and_a_replicas_share(gpu, replicas, tokens):
+    assert Hardware.choose(precision="fp16", replicas_per_gpu=replicas).batch_tokens == tokens
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
-# A CPU head, and spot GPU workers that scale from zero. It has not run on AWS.
-# It needs the stack in deploy/aws.yaml; docs/operations.md has the steps.
+# This cluster has a CPU head node, and spot GPU workers that start when a job needs them.
+# It has never run on AWS. It needs the stack in deploy/aws.yaml; docs/operations.md has the steps.
 cluster_name: ecre
 auth_mode: token
 max_workers: 8
@@ -13,12 +13,12 @@ provider:
 auth:
   ssh_user: ubuntu
 
-# The launch template brings the image and the security group. Without a group and a profile,
-# Ray would open SSH to the world, and give the head all of EC2 and S3.
+# The launch template brings the image and the security group. Without our own security group and
+# instance profile, Ray would open SSH to the world, and give the head full access to EC2 and S3.
 head_node_type: head
 available_node_types:
   head:
-    resources: {CPU: 0}  # It runs the drivers, and no model.
+    resources: {CPU: 0}  # The head runs each job's main process, and no model.
     node_config:
       InstanceType: m6i.2xlarge
       LaunchTemplate: {LaunchTemplateName: ecre, Version: $Latest}

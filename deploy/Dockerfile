@@ -1,4 +1,4 @@
-# For deploy/kuberay.yaml. It has never been built. In a checkout:
+# This is the image for deploy/kuberay.yaml. It has never been built. To build it in a checkout:
 #   git archive HEAD | docker build --file deploy/Dockerfile --tag REGISTRY/ecre -
 FROM python:3.12-slim
 # KubeRay's probes call wget.

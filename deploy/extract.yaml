@@ -1,4 +1,4 @@
-# A cluster that scales from zero shows no GPU until one is asked for.
+# Ask for GPUs explicitly, because ecre sees none in a cluster whose workers have not started yet.
 compute:
   device: gpu
   workers: 8

@@ -1,6 +1,7 @@
-# Each night, a RayJob with a cluster of its own. It has not run on Kubernetes.
-# RayCronJob needs KubeRay 1.6, with its feature gate on. For one run, `jobTemplate` is the `spec`
-# of a RayJob. Fill in my-bucket and REGISTRY, and give the service account `ecre` the bucket.
+# This starts a RayJob each night, with a cluster of its own. It has never run on Kubernetes.
+# Replace my-bucket and REGISTRY, and give the service account `ecre` access to the bucket.
+# RayCronJob needs KubeRay 1.6, with its feature gate on. For a single run, use `jobTemplate` as
+# the `spec` of a RayJob.
 apiVersion: ray.io/v1
 kind: RayCronJob
 metadata:
@@ -12,7 +13,7 @@ spec:
       ecre extract s3://my-bucket/corpus s3://my-bucket/output
       --model s3://my-bucket/models/emotion-cause --model s3://my-bucket/models/relations
       --config s3://my-bucket/config/extract.yaml
-    backoffLimit: 0  # A second attempt would exit 0 after a night of rejected rows.
+    backoffLimit: 0  # A failed job is not retried. The next night's job does what is left.
     activeDeadlineSeconds: 82800
     shutdownAfterJobFinishes: true
     rayClusterSpec:

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Starts Prometheus and Grafana on a Ray head, on loopback, with the settings that Ray writes.
-# It has not run on a real cloud.
+# Start Prometheus and Grafana on a Ray head node, with the settings that Ray writes. Both listen
+# only on loopback. This script has never run on a real cloud.
 set -eu
 ray=${RAY_TMPDIR:-/tmp}/ray
 metrics=$ray/session_latest/metrics

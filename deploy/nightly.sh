@@ -1,5 +1,5 @@
 #!/bin/sh
-# One night's extraction. It exits 0 only if the job has succeeded.
+# Submit one night's extraction, and exit 0 only if the job has succeeded.
 set -eu
 job="ecre-extract-$(date -u +%Y%m%dT%H%M%SZ)"
 ray job submit --submission-id "$job" -- \

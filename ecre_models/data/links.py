@@ -1,4 +1,4 @@
-"""A finding or a label in terms that every task shares, for pages and checks."""
+"""The form of a finding or a label that every task shares, for reports and checks."""
 
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from ecre_models.data.records import Span
 
 
 class End(NamedTuple):
-    """Some words of a document, and the part that they play."""
+    """One end of a link: some words of a document, and their role, such as `subject`."""
 
     role: str
     words: str
@@ -16,23 +16,27 @@ class End(NamedTuple):
     """The index of their clause or turn."""
 
     def offsets(self, role: str) -> dict[str, object]:
-        """As the fields of a label."""
-        return dict(zip((f"{role}_start", f"{role}_end"), self.span or (), strict=False))
+        """Return the span as a label's `ROLE_start` and `ROLE_end` fields, if there is a span."""
+        if self.span is None:
+            return {}
+        return {f"{role}_start": self.span[0], f"{role}_end": self.span[1]}
 
 
 class Link(NamedTuple):
+    """A finding or a gold label, as a labelled connection between some words of a document."""
+
     ends: tuple[End, ...]
     label: str | None
     key: Hashable
-    """A finding is right if a label of its document has the same."""
+    """A finding is right if a gold label of its document has the same key."""
 
     score: float | None = None
     probabilities: Mapping[str, float] = {}
-    """What the score is made of."""
+    """The probabilities that the score is made of, by name."""
 
 
 class LabelStudioRelation(NamedTuple):
-    """What a labelling tool draws between two marked stretches. Their roles are their tags."""
+    """A relation drawn between two regions in Label Studio. Each end's role is its tag."""
 
     tail: End
     head: End

@@ -11,11 +11,13 @@ from ecre_models.nn.inputs import Infer
 from ecre_models.text.segments import Segment
 
 CandidateMode = Callable[[Document], Document]
-"""Rewrites a labelled row so that it tells the model more, or less, of its labels."""
+"""A candidate mode rewrites a labelled row, to tell the model more or less of its labels."""
 
 Find = Callable[[Sequence[Document]], list[list[Any]]]
+"""A function that runs the model on documents, and returns each one's findings."""
+
 Measure = Callable[[Sequence[Document], Sequence[Sequence[Any]], Find], Average]
-"""Scores labelled rows and their findings. It can run the model on further rows that it makes."""
+"""A measure scores labelled rows' findings. It can run the model on further rows that it makes."""
 
 
 class AnsweredQuery(NamedTuple):
@@ -43,7 +45,7 @@ class ImportsLabels(ABC):
     @classmethod
     @abstractmethod
     def label_columns(
-        cls, regions: Sequence[End], arrows: Sequence[LabelStudioRelation]
+        cls, regions: Sequence[End], drawn: Sequence[LabelStudioRelation]
     ) -> dict[str, Any]:
         """Return a row's label columns, from what was drawn on its text, or raise `Rejected`."""
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ecre_models.nn.network import Network
 
 RESULTS_VERSION = 4
-"""Raised by any release in which a stored model gives other results for the same text."""
+"""This goes up with any release in which a stored model gives other results for the same text."""
 
 
 class TableRow(Record):
@@ -52,7 +52,8 @@ class Finding(TableRow):
         score: float  # Subclasses declare it, in the place where its column belongs.
 
     @abstractmethod
-    def link(self) -> Link: ...
+    def link(self) -> Link:
+        """Return the finding in the form that every task shares."""
 
 
 UNKNOWN = math.nan
@@ -99,12 +100,12 @@ class Task(ABC, Generic[MethodT, FeaturesT, FindingT]):
     """Named sets of `encoder`, `training` and `method` settings."""
 
     input_columns: ClassVar[tuple[str, ...]]
-    """The optional columns that it reads, besides `text`, `clauses` and `turns`."""
+    """The optional columns that the task reads, besides `text`, `clauses` and `turns`."""
 
     label_column: ClassVar[str]
     finding_type: ClassVar[type[Finding]]
     other_row_types: ClassVar[tuple[type[TableRow], ...]] = ()
-    """The rows of any further tables that it writes."""
+    """The row types of any further tables that the task writes."""
 
     thresholds: Thresholds
 
@@ -152,7 +153,8 @@ class Task(ABC, Generic[MethodT, FeaturesT, FindingT]):
         for row in rows:
             try:
                 document = parse(row)
-                if (key := document.model_dump_json(include=columns)) not in known:
+                key = document.model_dump_json(include=columns)
+                if key not in known:
                     known[key] = self.read(document)
                 featurized.append(known[key])
             except Excluded as exclusion:

@@ -10,6 +10,7 @@ TASKS = {task.name: task for task in _TYPES}
 
 
 def task_named(name: str) -> type[AnyTask]:
+    """Return the task that has a name, or raise an `InputError` that lists the tasks."""
     if name not in TASKS:
         raise InputError(f"there is no task {name!r}; choose from {', '.join(TASKS)}")
     return TASKS[name]

@@ -9,7 +9,7 @@ from ecre_models.tasks.emotion_cause.queries import Kind, Queries
 from ecre_models.text.prose.clauses import Splitter
 
 Variant = Literal["MM-R", "MM-D", "MM", "MRC-E2E"]
-ASKS: dict[Variant, tuple[Kind, ...]] = {
+QUESTION_KINDS: dict[Variant, tuple[Kind, ...]] = {
     "MM-R": ("emotions", "causes_of", "emotions_of"),
     "MM-D": ("emotions", "causes_of", "causes", "emotions_of"),
     "MM": ("emotions", "causes_of"),
@@ -34,11 +34,13 @@ class Method(Settings):
     """λ, the factor on the score of a pair that turn 3 does not confirm."""
 
     marked_distance: NonNegativeInt | None = None
-    """If set, each clause carries a learned mark of its distance from the one that the query
-    quotes. Clauses this far away or more, on one side, share a mark."""
+    """If set, each clause gets an embedding of its distance from the one that the query quotes.
+
+    Clauses this far away or more, on one side, share an embedding.
+    """
 
     negatives: bool = False
-    """Also train on passages with no emotion, and on wrong candidates in turns 2 and 3."""
+    """Also train on texts with no emotion, and on wrong candidates in turns 2 and 3."""
 
     categories: bool = False
     """Learn each emotion's category, where the labels have one."""

@@ -18,7 +18,7 @@ _DISTANCES = {
 
 
 def score_pairs(found: Pairs, gold: Pairs, clause_count: int) -> list[Metric]:
-    """Pair, emotion and cause figures. The last two count the clauses of the pairs."""
+    """Return the pair, emotion and cause metrics. The last two count the clauses of the pairs."""
     emotions, causes = _sides(found)
     gold_emotions, gold_causes = _sides(gold)
     by_position = _by_position(found)
@@ -40,25 +40,26 @@ def score_pairs(found: Pairs, gold: Pairs, clause_count: int) -> list[Metric]:
 
 
 def score_by_kind(found: Pairs, gold: Pairs) -> list[Metric]:
-    """The pair figure, taken apart by where the cause stands, and by the document's pairs."""
-    by_position, figures = _by_position(found), []
+    """Return the pair metric for each position of the cause, and each number of pairs in a row."""
+    by_position, metrics = _by_position(found), []
     for name, band in _DISTANCES.items():
         model, rule, right = (
             {(emotion, cause) for emotion, cause in pairs if cause - emotion in band}
             for pairs in (found, by_position, gold)
         )
-        figures.append(Metric(name, Score.of(model, right), _RULE, Score.of(rule, right)))
-    both, neither = (Score.of(found, gold), Score.of(by_position, gold)), (Score(), Score())
+        metrics.append(Metric(name, Score.of(model, right), _RULE, Score.of(rule, right)))
     for count, name in enumerate(["rows with no pair", "rows with 1 pair", "rows with 2+ pairs"]):
-        score, baseline = both if min(len(gold), 2) == count else neither
-        figures.append(Metric(name, score, _RULE, baseline))
-    return figures
+        if min(len(gold), 2) == count:
+            metrics.append(Metric(name, Score.of(found, gold), _RULE, Score.of(by_position, gold)))
+        else:
+            metrics.append(Metric(name, Score(), _RULE, Score()))
+    return metrics
 
 
 def score_categories(
     found: Mapping[int, str | None], gold: Mapping[int, Set[str]], commonest: str
 ) -> Metric:
-    """The share of right categories, among the rightly found emotions that have one."""
+    """Return the share of right categories, among the rightly found emotions that have one."""
     judged = found.keys() & gold.keys()
     right = sum(found[emotion] in gold[emotion] for emotion in judged)
     guessed = sum(commonest in gold[emotion] for emotion in judged)
@@ -67,6 +68,7 @@ def score_categories(
 
 
 def _by_position(found: Pairs) -> Pairs:
+    """Return the baseline's pairs: each found emotion with its own clause and the one before."""
     return {(e, cause) for e, _ in found for cause in (e - 1, e) if cause >= 0}
 
 

@@ -50,6 +50,8 @@ _CHINESE = {
 
 
 class Queries(Settings):
+    """The `method.queries` settings: a style, and the user's own words for any of the queries."""
+
     style: Literal["natural", "pseudo", "structured"] | None = None
     emotions: _Static | None = None
     causes_of: _Template | None = None
@@ -64,7 +66,7 @@ class Queries(Settings):
         return self
 
     def written(self, language: Language) -> Self:
-        """With the style's words for each query that is not given."""
+        """Return the queries, with the style's words for each one that is not given."""
         usual = (_CHINESE if language == "zh" else _ENGLISH)[self.style or "natural"]
         kinds = zip(get_args(Kind), usual, strict=True)
         return self.model_validate({kind: getattr(self, kind) or query for kind, query in kinds})

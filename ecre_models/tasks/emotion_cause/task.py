@@ -1,4 +1,4 @@
-"""MM-R behind the Task interface."""
+"""The emotion-cause task, which puts MM-R behind the `Task` interface."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ from ecre_models.tasks.emotion_cause.per_query.architecture import PerQuery
 from ecre_models.tasks.emotion_cause.queries import CLAUSE, Queries
 from ecre_models.tasks.emotion_cause.questions.architecture import Architecture
 from ecre_models.tasks.emotion_cause.questions.examples import labelled_examples
-from ecre_models.tasks.emotion_cause.questions.interview import Interview
+from ecre_models.tasks.emotion_cause.questions.runner import TurnRunner
 from ecre_models.tasks.emotion_cause.read_once.architecture import ReadOnce
 from ecre_models.text.languages import language_of, unused_marks
 from ecre_models.text.segments import Segment, clauses_of
@@ -51,22 +51,27 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Passage:
-    """The network and the cascade see `pieces`: the clauses, with any very long one cut up."""
+class ClauseFeatures:
+    """A document's clauses and their tokens.
+
+    The network and the cascade see `pieces`, which are the clauses with any very long one cut up.
+    """
 
     texts: list[str]
     starts: list[int | None]
-    """Of the clauses. Flat lists pass between processes many times faster than objects."""
+    """Both describe the clauses. Flat lists pass between processes much faster than objects."""
 
     pieces: Pieces
     known_emotions: list[int] | None
+    """The pieces of the row's `emotions`, or None if the model has to find them."""
 
     def clause(self, index: int) -> Segment:
+        """Return one clause, with its offset in the row's text."""
         return Segment(self.texts[index], self.starts[index])
 
 
 class EmotionCause(
-    Task[Method, Passage, EmotionCausePair], Explains, ImportsLabels, HasCandidateModes
+    Task[Method, ClauseFeatures, EmotionCausePair], Explains, ImportsLabels, HasCandidateModes
 ):
     """Finds the emotions in a document, and the clauses that cause them."""
 
@@ -110,9 +115,9 @@ class EmotionCause(
 
     @classmethod
     def label_columns(
-        cls, regions: Sequence[End], arrows: Sequence[LabelStudioRelation]
+        cls, regions: Sequence[End], drawn: Sequence[LabelStudioRelation]
     ) -> dict[str, Any]:
-        return {"pairs": pairs_from(regions, arrows)}
+        return {"pairs": pairs_from(regions, drawn)}
 
     @classmethod
     def candidate_modes(cls, method: Method) -> Mapping[str, CandidateMode]:
@@ -122,7 +127,7 @@ class EmotionCause(
 
         return {"given": given}
 
-    def featurize(self, document: Document) -> Passage:
+    def featurize(self, document: Document) -> ClauseFeatures:
         clauses = clauses_of(document, self.method.splitter)
         texts, starts = [clause.text for clause in clauses], [clause.start for clause in clauses]
         ids = self.architecture.tokenize(document, clauses, self._ids_of)
@@ -130,15 +135,17 @@ class EmotionCause(
         if not pieces:
             raise Skipped("the text has no words")
         if document.emotions is None:
-            return Passage(texts, starts, pieces, None)
+            return ClauseFeatures(texts, starts, pieces, None)
         known = known_emotions(document, clauses)
-        return Passage(texts, starts, pieces, [p for e in known for p in pieces.of_segment(e)])
+        return ClauseFeatures(
+            texts, starts, pieces, [p for e in known for p in pieces.of_segment(e)]
+        )
 
     def segments(self, document: Document) -> list[Segment]:
         return clauses_of(document, self.method.splitter)
 
-    def caveat(self, passage: Passage) -> str | None:
-        if passage.known_emotions == []:
+    def caveat(self, features: ClauseFeatures) -> str | None:
+        if features.known_emotions == []:
             return "`emotions` is empty, so no cause was sought; make it null to find the emotions"
         return None
 
@@ -159,25 +166,25 @@ class EmotionCause(
         return TrainingDocument(examples, partial(architecture.draw_negatives, builder, gold))
 
     def find(
-        self, passages: Sequence[Passage], infer: Infer, threshold: float
+        self, featurized: Sequence[ClauseFeatures], infer: Infer, threshold: float
     ) -> list[list[EmotionCausePair]]:
-        interview = Interview(self.architecture, [passage.pieces for passage in passages], infer)
-        pairs = self._pairs(interview, passages, threshold)
+        runner = TurnRunner(self.architecture, [features.pieces for features in featurized], infer)
+        pairs = self._pairs(runner, featurized, threshold)
         # Two clauses that were cut into pieces make one pair, with their pieces' best score.
-        best: list[dict[tuple[int, int], EmotionCausePair]] = [{} for _ in passages]
+        best: list[dict[tuple[int, int], EmotionCausePair]] = [{} for _ in featurized]
         for pair in sorted(pairs, key=lambda pair: pair.score):
-            label = interview.categories.get((pair.document, pair.emotion))
+            label = runner.categories.get((pair.document, pair.emotion))
             category = None if label is None else self.manifest.labels[label]
-            finding = _finding(passages[pair.document], pair, category)
+            finding = _finding(featurized[pair.document], pair, category)
             best[pair.document][finding.emotion_index, finding.cause_index] = finding
         return [[found[key] for key in sorted(found)] for found in best]
 
-    def explain(self, passage: Passage, infer: Infer) -> list[AnsweredQuery]:
-        interview = Interview(self.architecture, [passage.pieces], infer)
-        self._pairs(interview, [passage], self.manifest.threshold)
-        texts = [passage.texts[clause] for clause in passage.pieces.segments]
+    def explain(self, features: ClauseFeatures, infer: Infer) -> list[AnsweredQuery]:
+        runner = TurnRunner(self.architecture, [features.pieces], infer)
+        self._pairs(runner, [features], self.manifest.threshold)
+        texts = [features.texts[clause] for clause in features.pieces.segments]
         queries = []
-        for _, (kind, about), window, probabilities in interview.replies:
+        for _, (kind, about), window, probabilities in runner.answers:
             quote = "" if about is None else texts[about]
             choices = [texts[piece] for piece in window.pieces]
             if kind == "pairs":
@@ -192,11 +199,11 @@ class EmotionCause(
         clauses = clauses_of(document, self.method.splitter)
         found = {(finding.emotion_index, finding.cause_index) for finding in findings}
         gold = gold_pairs(document, clauses)
-        figures = score_pairs(found, gold, len(clauses))
+        metrics = score_pairs(found, gold, len(clauses))
         if labels := self.manifest.labels:
             named = {finding.emotion_index: finding.category for finding in findings}
-            figures.append(score_categories(named, gold_categories(document, clauses), labels[0]))
-        return figures + score_by_kind(found, gold)
+            metrics.append(score_categories(named, gold_categories(document, clauses), labels[0]))
+        return metrics + score_by_kind(found, gold)
 
     def coverage(self, document: Document, findings: Sequence[EmotionCausePair]) -> Score:
         return self.score(document, findings)[0].model
@@ -205,13 +212,13 @@ class EmotionCause(
         return self.tokenizer.ids(text, self._unread)
 
     def _pairs(
-        self, interview: Interview, passages: Sequence[Passage], threshold: float
+        self, runner: TurnRunner, featurized: Sequence[ClauseFeatures], threshold: float
     ) -> list[Pair]:
         """Run the variant's turns, and return the pairs of pieces that score over the threshold."""
         # A chosen δ can be under 0.5, and then decides alone.
         yes = max(threshold, self.thresholds.lowest) if self.method.threshold is None else YES
-        cascade = Cascade(interview.ask, threshold, yes)
-        known = [passage.known_emotions for passage in passages]
+        cascade = Cascade(runner.ask, threshold, yes)
+        known = [features.known_emotions for features in featurized]
         match self.method.variant:
             case "MM-R":
                 return cascade.rethought(known, self.method.rethink_penalty)
@@ -220,13 +227,13 @@ class EmotionCause(
             case "MM":
                 return cascade.forward(known)
             case "MRC-E2E":
-                return list(interview.ask_for_pairs(known, threshold))
+                return list(runner.ask_for_pairs(known, threshold))
 
 
-def _finding(passage: Passage, pair: Pair, category: str | None) -> EmotionCausePair:
-    emotion_index = passage.pieces.segments[pair.emotion]
-    cause_index = passage.pieces.segments[pair.cause]
-    emotion, cause = passage.clause(emotion_index), passage.clause(cause_index)
+def _finding(features: ClauseFeatures, pair: Pair, category: str | None) -> EmotionCausePair:
+    emotion_index = features.pieces.segments[pair.emotion]
+    cause_index = features.pieces.segments[pair.cause]
+    emotion, cause = features.clause(emotion_index), features.clause(cause_index)
     return EmotionCausePair(
         emotion_index=emotion_index,
         cause_index=cause_index,

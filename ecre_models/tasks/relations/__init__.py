@@ -1,4 +1,4 @@
-"""SimpleRE: the relations of many pairs in one pass (Xue, Sun, Zhang, Ni and Chng, 2020)."""
+"""The relations task, after SimpleRE (Xue, Sun, Zhang, Ni and Chng, 2020)."""
 
 from ecre_models.tasks.relations.task import Relations
 

@@ -1,4 +1,4 @@
-"""The arguments and pairs that a row itself names."""
+"""The candidate pairs that a row itself names, their limits, and the candidate modes."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import permutations
@@ -12,11 +12,11 @@ from ecre_models.text.segments import Segment, turns_of
 
 MAX_PAIRS = 50_000
 MAX_ENTITIES = 5_000
-_AND = regex.compile(r"\s*(?:[,&/、]|\band\b)\s*")
+_AND = regex.compile(r"\s*(?:[,&/、]|\bucket\b)\s*")
 
 
 def candidates(document: Document, turns: Sequence[Segment]) -> list[EntityPair]:
-    """The row's `entity_pairs`, or else every ordered pair of its speakers and `entities`."""
+    """Return the row's `entity_pairs`, or else each ordered pair of its speakers and `entities`."""
     if document.entity_pairs is not None:
         check_pair_count(len(document.entity_pairs))
         return list(dict.fromkeys(document.entity_pairs))
@@ -26,24 +26,27 @@ def candidates(document: Document, turns: Sequence[Segment]) -> list[EntityPair]
 
 
 def named_pairs(document: Document) -> Iterable[tuple[str, str]]:
-    """The names in `candidates`, however many there are."""
+    """Return the two names of each candidate pair, with no limit on their number."""
     if document.entity_pairs is not None:
         return [(pair.subject, pair.object) for pair in document.entity_pairs]
     return permutations(_names(turns_of(document), document.entities or []), 2)
 
 
 def people_of(turns: Sequence[Segment]) -> dict[str, list[str]]:
-    """Who each label stands for. `Host, Guest:` is two people, if either also speaks alone."""
+    """Return the people that each speaker label stands for.
+
+    `Host, Guest:` is two people if either of them also speaks alone.
+    """
     labels = dict.fromkeys(turn.speaker for turn in turns if turn.speaker)
-    groups = {label: _AND.split(label) for label in labels}
-    return {
-        label: list(filter(None, group)) if any(name in labels for name in group) else [label]
-        for label, group in groups.items()
-    }
+    people = {}
+    for label in labels:
+        names = [name for name in _AND.split(label) if name]
+        people[label] = names if any(name in labels for name in names) else [label]
+    return people
 
 
 def labelled_names(document: Document) -> list[str]:
-    """The arguments of the row's labels and `entity_pairs`."""
+    """Return the names in the row's `relations` and `entity_pairs`, each once."""
     pairs = [*(document.relations or []), *(document.entity_pairs or [])]
     return list(dict.fromkeys(name for pair in pairs for name in (pair.subject, pair.object)))
 
@@ -57,6 +60,7 @@ def _names(turns: Sequence[Segment], entities: Sequence[str]) -> list[str]:
 
 
 def check_pair_count(pairs: int) -> None:
+    """Raise `Rejected` if a row has more pairs than the limit."""
     if pairs > MAX_PAIRS:
         raise Rejected(
             f"{pairs:,} pairs is over the limit of {MAX_PAIRS:,}; split the document, "
@@ -65,6 +69,7 @@ def check_pair_count(pairs: int) -> None:
 
 
 def check_entity_count(names: int) -> None:
+    """Raise `Rejected` if a row has more names than the limit."""
     if names > MAX_ENTITIES:
         raise Rejected(
             f"{names:,} entities is over the limit of {MAX_ENTITIES:,}; "
@@ -73,6 +78,7 @@ def check_entity_count(names: int) -> None:
 
 
 def _given(document: Document) -> Document:
+    """List the row's own pairs, or else its labelled pairs, as the candidates."""
     pairs = document.entity_pairs
     if pairs is None:
         pairs = [
@@ -82,12 +88,14 @@ def _given(document: Document) -> Document:
 
 
 def _entities(document: Document) -> Document:
+    """List every pair of the row's speakers and entities as the candidates."""
     entities = labelled_names(document) if document.entities is None else document.entities
     named = document.model_copy(update={"entities": entities, "entity_pairs": None})
     return document.model_copy(update={"entity_pairs": candidates(named, turns_of(named))})
 
 
 def _found(document: Document) -> Document:
+    """List no candidates, so that the model has to find the arguments."""
     return document.model_copy(update={"entities": None, "entity_pairs": None})
 
 

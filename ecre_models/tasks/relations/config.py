@@ -1,4 +1,4 @@
-"""SimpleRE's settings, and its recipes."""
+"""The relations task's settings, and its recipes."""
 
 from typing import Any, Literal, Self
 
@@ -8,11 +8,13 @@ from ecre_models.config import Settings, Share
 
 
 class Method(Settings):
+    """The `method` settings of the relations task."""
+
     layout: Literal["BRS", "BRS-v2", "BRS-v3", "SEP"] = "BRS"
     """Where a pair's `[CLS]` stands: between its arguments, before, after, or nowhere."""
 
     pairs_in_a_pass: PositiveInt | None = None
-    """By default, as many as fit."""
+    """The most pairs that one sequence holds. By default it holds as many as fit."""
 
     vectors: Literal["both", "text", "pair"] = "both"
     """What is classified: the first `[CLS]`, the pair's own, or the two."""
@@ -47,7 +49,8 @@ class Method(Settings):
     Those that the training data shows are added."""
 
     @property
-    def has_screen(self) -> bool:
+    def has_relatedness_head(self) -> bool:
+        """Whether the network has the extra output that `screen_pairs` asks for."""
         return self.screen_pairs and self.find_arguments and not self.sentences
 
     @model_validator(mode="after")

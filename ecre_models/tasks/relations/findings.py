@@ -1,10 +1,10 @@
-"""From a pair's probabilities to its relations."""
+"""Turns a pair's probabilities into its relations."""
 
 from collections.abc import Sequence
 
 from ecre_models.data.links import End, Link
 from ecre_models.tasks.base import Finding
-from ecre_models.tasks.relations.reading.reader import Verdict
+from ecre_models.tasks.relations.reading.architecture import PairScores
 
 CERTAIN = 0.5
 
@@ -36,7 +36,7 @@ class Relation(Finding):
 
 
 def decode(probabilities: Sequence[float], threshold: float) -> list[int]:
-    """Every label above 0.5. If there is none, the best label, when it is above the threshold."""
+    """Return each label above 0.5, or else the best label. A label must be above the threshold."""
     labels = range(len(probabilities))
     chosen = [label for label in labels if probabilities[label] > CERTAIN]
     chosen = chosen or [max(labels, key=probabilities.__getitem__)]
@@ -44,19 +44,22 @@ def decode(probabilities: Sequence[float], threshold: float) -> list[int]:
 
 
 def relations_of(
-    verdicts: Sequence[Verdict], labels: Sequence[str], threshold: float
+    windows: Sequence[PairScores], labels: Sequence[str], threshold: float
 ) -> list[Relation]:
-    """One pair's relations. Each label gets its highest probability, and that window's places."""
-    best = verdicts[0].probabilities
-    for verdict in verdicts[1:]:
-        best = list(map(max, best, verdict.probabilities))
+    """Return one pair's relations, from its scores in each window that holds it.
+
+    Each label gets its highest probability, and the arguments' locations in that window.
+    """
+    best = windows[0].probabilities
+    for window in windows[1:]:
+        best = list(map(max, best, window.probabilities))
     relations = []
     for label in decode(best[: len(labels)], threshold):
-        verdict = next(v for v in verdicts if v.probabilities[label] == best[label])
+        window = next(one for one in windows if one.probabilities[label] == best[label])
         fields: dict[str, object] = {"relation": labels[label], "score": best[label]}
-        for role, place in {"subject": verdict.subject, "object": verdict.object}.items():
-            start, end = place.span or (None, None)
-            fields |= {role: place.name, f"{role}_turn": place.turn}
+        for role, location in {"subject": window.subject, "object": window.object}.items():
+            start, end = location.span or (None, None)
+            fields |= {role: location.name, f"{role}_turn": location.turn}
             fields |= {f"{role}_start": start, f"{role}_end": end}
         relations.append(Relation.model_validate(fields))
     return relations

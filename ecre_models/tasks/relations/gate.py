@@ -15,21 +15,21 @@ class RefinementGate(nn.Module):
         self.is_exclusive = mode.has_exclusive_labels
         self.classifier = nn.Linear(2 * width, label_count)
         self.refine = nn.Linear(width, width).requires_grad_(self.tries > 0)
-        # Start from "about one label a pair", so that the first steps are not spent on that.
+        # The bias starts at about one label for each pair, so the first steps need not learn that.
         nn.init.constant_(self.classifier.bias, -torch.tensor(label_count + 1.0).log().item())
 
     def forward(self, text: Tensor, pair: Tensor) -> Tensor:
-        """Two of [pairs, width] to logits, [pairs, labels]."""
+        """Map two tensors of [pairs, width] to the logits, [pairs, labels]."""
         step = self.refine(pair).relu()
         logits: Tensor = self.classifier(torch.cat([text, pair], dim=-1))
         for _ in range(self.tries):
             unsure = logits.amax(-1, keepdim=True).sigmoid() <= self.confidence
-            text = text + unsure * step
+            text = text + unsure * step  # Only the unsure pairs' rows change.
             logits = self.classifier(torch.cat([text, pair], dim=-1))
         return _log_odds(logits) if self.is_exclusive else logits
 
 
 def _log_odds(logits: Tensor) -> Tensor:
-    """Numbers whose sigmoids are the softmax of these."""
+    """Return the numbers whose sigmoids are the softmax of some logits."""
     logs = logits.log_softmax(-1)
     return logs - logs.clamp(max=-1e-7).expm1().neg().log()

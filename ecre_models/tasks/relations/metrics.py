@@ -16,24 +16,24 @@ Findings = Sequence[Sequence[Relation]]
 
 
 def macro(documents: Sequence[Document], findings: Findings, find: Find) -> Average:
-    """SemEval-2010's: the mean over the gold labels. A finding is right in one direction only."""
+    """Return SemEval-2010's mean over the gold labels. A finding is right in one direction only."""
     found: dict[str, set[object]] = defaultdict(set)
     gold: dict[str, set[object]] = defaultdict(set)
     for row, (document, own) in enumerate(zip(documents, findings, strict=True)):
         labels = document.relations or []
-        # Only their places tell the direction between two arguments with one name.
-        by_place = any(one.subject == one.object and one.subject_span for one in labels)
+        # Only their spans tell the direction between two arguments with one name.
+        by_span = any(one.subject == one.object and one.subject_span for one in labels)
         for label in labels:
             for name in label.labels:
-                gold[name].add((row, *_ends(label, by_place)))
+                gold[name].add((row, *_ends(label, by_span)))
         for finding in own:
-            found[finding.relation].add((row, *_ends(finding, by_place)))
+            found[finding.relation].add((row, *_ends(finding, by_span)))
     scores = [Score.of(found[name], right) for name, right in gold.items()] or [Score()]
     return Average(*(fmean(getattr(score, name) for score in scores) for name in Average._fields))
 
 
 def conversational(documents: Sequence[Document], findings: Findings, find: Find) -> Average:
-    """DialogRE's F1c: each listed pair is judged again after every turn."""
+    """Return DialogRE's F1c, for which each listed pair is judged again after every turn."""
     scores = [
         score for row in documents for score in _turn_by_turn(CANDIDATE_MODES["given"](row), find)
     ]
@@ -44,29 +44,29 @@ def conversational(documents: Sequence[Document], findings: Findings, find: Find
 
 
 def _turn_by_turn(document: Document, find: Find) -> Iterable[Score]:
-    """For each pair, its counts added up over the dialogue's beginnings."""
+    """Return each pair's counts, added up over every prefix of the dialogue."""
     if not (lines := turns_of(document)):
         raise InputError("f1c is for dialogues, and a row has no turns; leave out --measure f1c")
     texts = [line.text.lower() for line in lines]
 
-    def heard(words: str) -> int:
-        """After how many turns. At the last one, everything counts."""
+    def turns_until(words: str) -> int:
+        """Count the turns until some words appear. By the last turn, all words count as seen."""
         turns = (n for n, text in enumerate(texts, 1) if words and words.lower() in text)
         return next(turns, len(texts))
 
     names = dict.fromkeys((pair.subject, pair.object) for pair in document.entity_pairs or [])
-    since = {pair: max(map(heard, pair)) for pair in names}
+    since = {pair: max(map(turns_until, pair)) for pair in names}
     due: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     for gold in document.relations or []:
         triggers = dict(zip(gold.labels, gold.triggers or [], strict=False))
-        due[gold.subject, gold.object] |= {x: heard(triggers.get(x, "")) for x in gold.labels}
+        due[gold.subject, gold.object] |= {x: turns_until(triggers.get(x, "")) for x in gold.labels}
 
     turns = document.turns or [Turn(speaker=one.speaker, text=one.words().text) for one in lines]
     pairs = [EntityPair(subject=subject, object=other) for subject, other in names]
     lengths = range(min(since.values(), default=len(turns) + 1), len(turns) + 1)
-    beginnings = [Document(turns=turns[:length], entity_pairs=pairs) for length in lengths]
+    prefixes = [Document(turns=turns[:length], entity_pairs=pairs) for length in lengths]
     totals = dict.fromkeys(names, Score())
-    for length, found in zip(lengths, find(beginnings), strict=True):
+    for length, found in zip(lengths, find(prefixes), strict=True):
         for pair in [pair for pair in names if since[pair] <= length]:
             early = {label for label, turn in due[pair].items() if turn > length}
             predicted = {f.relation for f in found if (f.subject, f.object) == pair}
@@ -74,5 +74,5 @@ def _turn_by_turn(document: Document, find: Find) -> Iterable[Score]:
     return totals.values()
 
 
-def _ends(pair: EntityPair | Relation, by_place: bool) -> tuple[object, object]:
-    return (pair.subject_start, pair.object_start) if by_place else (pair.subject, pair.object)
+def _ends(pair: EntityPair | Relation, by_span: bool) -> tuple[object, object]:
+    return (pair.subject_start, pair.object_start) if by_span else (pair.subject, pair.object)

@@ -1,4 +1,4 @@
-"""SimpleRE behind the Task interface."""
+"""The relations task, which puts its two architectures behind the `Task` interface."""
 
 from __future__ import annotations
 
@@ -27,18 +27,14 @@ from ecre_models.tasks.base import Task, TrainingDocument
 from ecre_models.tasks.relations.candidates import CANDIDATE_MODES, named_pairs
 from ecre_models.tasks.relations.config import RECIPES, Method
 from ecre_models.tasks.relations.findings import Relation
-from ecre_models.tasks.relations.labels.gold import (
-    gold_links,
-    gold_triples,
-    inverses_in,
-)
+from ecre_models.tasks.relations.labels.gold import gold_links, gold_triples, inverses_in
 from ecre_models.tasks.relations.labels.label_studio import relations_from
 from ecre_models.tasks.relations.metrics import conversational, macro
+from ecre_models.tasks.relations.reading.architecture import PairScores
 from ecre_models.tasks.relations.reading.modes import DocumentMode
-from ecre_models.tasks.relations.reading.reader import Verdict
 from ecre_models.tasks.relations.sentences.mode import SentenceMode
-from ecre_models.tasks.relations.simplere.reader import SequenceReader
-from ecre_models.tasks.relations.span_pair.reader import SceneReader
+from ecre_models.tasks.relations.simplere.architecture import SimpleRE
+from ecre_models.tasks.relations.span_pair.architecture import SpanPair
 from ecre_models.text.segments import Segment
 from ecre_models.text.tokenizer import Tokenizer
 
@@ -63,8 +59,8 @@ class Relations(
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:
         super().__init__(manifest, tokenizer)
         self._mode = _mode_of(self.method)
-        model_reader = SceneReader if self.method.find_arguments else SequenceReader
-        self.reader = self._mode.reader(model_reader(self._mode, manifest, tokenizer))
+        architecture = SpanPair if self.method.find_arguments else SimpleRE
+        self.architecture = self._mode.wrap(architecture(self._mode, manifest, tokenizer))
         self.thresholds = self._thresholds()
 
     @classmethod
@@ -97,49 +93,45 @@ class Relations(
 
     @classmethod
     def label_columns(
-        cls, regions: Sequence[End], arrows: Sequence[LabelStudioRelation]
+        cls, regions: Sequence[End], drawn: Sequence[LabelStudioRelation]
     ) -> dict[str, Any]:
-        return {"relations": relations_from(regions, arrows)}
+        return {"relations": relations_from(regions, drawn)}
 
     @classmethod
     def candidate_modes(cls, method: Method) -> Mapping[str, CandidateMode]:
         return CANDIDATE_MODES
 
     def featurize(self, document: Document) -> Any:
-        return self.reader.featurize(document)
+        return self.architecture.featurize(document)
 
     def segments(self, document: Document) -> list[Segment]:
         return self._mode.segments(document)
 
-    def caveat(self, passage: Any) -> str | None:
-        return self.reader.caveat(passage)
+    def caveat(self, features: Any) -> str | None:
+        return self.architecture.caveat(features)
 
     def network(self, encoder: Encoder) -> Network:
-        return self.reader.network(encoder)
+        return self.architecture.network(encoder)
 
     def training_document(self, document: Document) -> TrainingDocument:
-        return TrainingDocument(self.reader.examples(document))
+        return TrainingDocument(self.architecture.examples(document))
 
-    def find(self, passages: Sequence[Any], infer: Infer, threshold: float) -> list[list[Relation]]:
-        by_pair: list[dict[Any, list[Verdict]]] = [defaultdict(list) for _ in passages]
-        for verdict in self.reader.verdicts(passages, infer, threshold):
-            by_pair[verdict.passage][verdict.pair].append(verdict)
+    def find(
+        self, featurized: Sequence[Any], infer: Infer, threshold: float
+    ) -> list[list[Relation]]:
+        by_pair: list[dict[Any, list[PairScores]]] = [defaultdict(list) for _ in featurized]
+        for scores in self.architecture.score_pairs(featurized, infer, threshold):
+            by_pair[scores.document][scores.pair].append(scores)
         return [self._mode.relations(own, self.manifest.labels, threshold) for own in by_pair]
 
-    def explain(self, passage: Any, infer: Infer) -> list[AnsweredQuery]:
-        """Each pair that was judged, with its likeliest labels."""
-        lowest = self.thresholds.lowest
-        return [
-            AnsweredQuery(
-                f"{verdict.subject.name} → {verdict.object.name}",
-                nlargest(
-                    3,
-                    zip(self.manifest.labels, verdict.probabilities, strict=True),
-                    key=itemgetter(1),
-                ),
-            )
-            for verdict in self.reader.verdicts([passage], infer, lowest)
-        ]
+    def explain(self, features: Any, infer: Infer) -> list[AnsweredQuery]:
+        """Return each pair that was judged, with its three likeliest labels."""
+        queries = []
+        for pair in self.architecture.score_pairs([features], infer, self.thresholds.lowest):
+            answers = zip(self.manifest.labels, pair.probabilities, strict=True)
+            query = f"{pair.subject.name} → {pair.object.name}"
+            queries.append(AnsweredQuery(query, nlargest(3, answers, key=itemgetter(1))))
+        return queries
 
     def score(self, document: Document, findings: Sequence[Relation]) -> list[Metric]:
         gold, commonest = gold_triples(document), self.manifest.labels[0]
@@ -155,17 +147,17 @@ class Relations(
     def _thresholds(self) -> Thresholds:
         if not self.method.find_arguments:
             return Thresholds(self.manifest, [percent / 100 for percent in range(51)])
-        lowest = 1 if self.method.has_screen else 5
+        lowest = 1 if self.method.has_relatedness_head else 5
         return Thresholds(
             self.manifest,
             grid=[percent / 100 for percent in range(lowest, 96)],
-            standard_errors=1 if self.method.has_screen else 0,
+            standard_errors=1 if self.method.has_relatedness_head else 0,
             as_extracted=_without_listed_pairs,
             mode_of=self._candidate_mode,
         )
 
-    def _candidate_mode(self, passage: Any) -> str | None:
-        return "given" if self.reader.is_listed(passage) else None
+    def _candidate_mode(self, features: Any) -> str | None:
+        return "given" if self.architecture.is_listed(features) else None
 
 
 def _mode_of(method: Method) -> DocumentMode:

@@ -1,4 +1,4 @@
-"""Where the ends of links are in a document, whichever column holds its words."""
+"""Locates the ends of links in a document, whichever column holds its words."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -11,7 +11,7 @@ from ecre_models.text.segments import Segment, given_clauses, turns_of
 
 
 def locate_ends(document: Document, ends: Sequence[End]) -> tuple[str, list[Span | None]]:
-    """The text to show, and where in it each end is, if anywhere."""
+    """Return the text to show, and each end's span in it, or None if it is not there."""
     parts = turns_of(document) if document.turns else given_clauses(document)
     if not parts or (document.text and all(end.span for end in ends)):
         text = document.text or ""
@@ -23,6 +23,7 @@ def locate_ends(document: Document, ends: Sequence[End]) -> tuple[str, list[Span
 
 
 def _searcher(segments: Sequence[Segment]) -> Callable[[End], Span | None]:
+    """Return a search for an end's first mention, which prefers the end's own segment."""
     mentions_of = cache(MentionFinder(segments).of_name)
 
     def search(end: End) -> Span | None:

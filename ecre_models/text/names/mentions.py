@@ -1,4 +1,4 @@
-"""Where a name appears in a document."""
+"""Finds the mentions of a name in a document."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -19,20 +19,25 @@ _ACCENTS = regex.compile(r"\p{M}*")
 
 
 class Mention(NamedTuple):
+    """One place at which a name appears in a document."""
+
     first_token: int
     last_token: int
-    """Positions among the document's tokens; the last is not included."""
+    """Both are positions among the document's tokens. The last is not included."""
 
     segment: int
     span: Span | None
-    """Offsets into the row's text."""
+    """The offsets into the row's text, if the segment is found in that text."""
 
     @property
     def has_tokens(self) -> bool:
+        """Whether the tokenizer kept any of the mention's characters."""
         return self.first_token < self.last_token
 
 
 class MentionFinder:
+    """Finds mentions in a document's segments, by name, by span or by token positions."""
+
     def __init__(self, segments: Sequence[Segment], tokens: Tokens | None = None) -> None:
         self._origins = [segment.start for segment in segments]
         self._text = "\0".join(segment.text for segment in segments)
@@ -40,39 +45,54 @@ class MentionFinder:
         self._token_starts, self._token_ends = (tokens.starts, tokens.ends) if tokens else ((), ())
 
     def of_name(self, name: str, *, loosely: bool = True) -> list[Mention]:
-        """Each whole-word match. If there is none, those in another case, spacing or quotes.
+        """Return each whole-word match of a name.
 
-        Markup and the Unicode form of accents never matter.
+        If there is none and `loosely` is set, return the matches in another case, spacing or style
+        of quotes. Markup and the Unicode form of accents never matter.
         """
         plain, index = _searchable(self._text)
         name = canonical(name)
         spans = index.find(name)
         exact = [span for span in spans if is_same_name(plain.text[slice(*span)], name)]
+        if exact or not loosely:
+            spans = exact
         mentions, searched = [], 0
-        for start, end in exact or (spans if loosely else []):
+        for start, end in spans:
             if start >= searched:
                 mentions.append(self._mention(*plain.source_span(start, end)))
                 searched = end
         return mentions
 
     def at(self, name: str, span: Span) -> list[Mention]:
-        """The one mention at a span of the row's text."""
-        after = bisect_right(self._placed, (span[0], len(self._origins)))
-        for origin, index in self._placed[max(after - 1, 0) : after]:
-            start, end = (self._starts[index] + edge - origin for edge in span)
-            if end < self._starts[index + 1] and is_same_name(self._text[start:end], name):
+        """Return the one mention at a span of the row's text, or raise `Rejected`."""
+        if found := self.within_segment(span):
+            segment, (start, end) = found
+            start, end = self._starts[segment] + start, self._starts[segment] + end
+            if is_same_name(self._text[start:end], name):
                 return [self._mention(start, end)]
         raise Rejected(f"`text` does not hold an argument at its span {span}; mend the offsets")
 
+    def within_segment(self, span: Span) -> tuple[int, Span] | None:
+        """Return the segment that holds a whole span of the row's text, and the span within it."""
+        after = bisect_right(self._located, (span[0], len(self._origins)))
+        if after == 0:
+            return None
+        origin, segment = self._located[after - 1]
+        start, end = span[0] - origin, span[1] - origin
+        if self._starts[segment] + end >= self._starts[segment + 1]:
+            return None
+        return segment, (start, end)
+
     def quote(self, first: int, last: int, segment: int) -> tuple[str, Mention]:
-        """The words of one segment's tokens, from `first` up to `last`."""
+        """Return the text and the mention of one segment's tokens, from `first` up to `last`."""
         start, end = self._token_starts[first], self._token_ends[last - 1]
         # A tokenizer that strips accents leaves the last letter's out of its offsets.
         end = _ACCENTS.match(self._text, end).end()  # type: ignore[union-attr]
         return self._text[start:end], Mention(first, last, segment, self._span(segment, start, end))
 
     @cached_property
-    def _placed(self) -> list[tuple[int, int]]:
+    def _located(self) -> list[tuple[int, int]]:
+        """The offset and the index of each segment that has an offset in the row's text."""
         return [(origin, n) for n, origin in enumerate(self._origins) if origin is not None]
 
     def _mention(self, start: int, end: int) -> Mention:

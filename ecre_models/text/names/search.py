@@ -15,7 +15,7 @@ from ecre_models.text.tokenizer import SPACED_LETTER
 
 # Any other character is a word of its own, with the jamo or kana marks that NFC would join to it.
 _WORD = regex.compile(rf"{SPACED_LETTER}+|\S[\u1160-\u11ff\u3099\u309a]*")
-_FEW_PLACES = 4
+_FEW_POSITIONS = 4
 _NEARBY = 4000
 
 
@@ -30,7 +30,7 @@ def is_same_name(one: str, other: str) -> bool:
 
 
 class PhraseIndex:
-    """The places of a text's words, in a trie that grows only along the phrases that are sought."""
+    """An index of a text's words: a trie that grows only along the phrases that are sought."""
 
     def __init__(self, text: str) -> None:
         self._words: list[str] = []
@@ -48,23 +48,23 @@ class PhraseIndex:
             return []
         node = self._root
         for depth, word in enumerate(wanted):
-            if len(node.places) <= _FEW_PLACES:
+            if len(node.positions) <= _FEW_POSITIONS:
                 break
             node = self._children(node, depth).get(word, _NOWHERE)
         return [
             (self._starts[first], self._ends[first + len(wanted) - 1])
-            for first in node.places
+            for first in node.positions
             if self._words[first : first + len(wanted)] == wanted
         ]
 
     def _children(self, node: "_Node", depth: int) -> dict[str, "_Node"]:
-        """Group the places where a phrase of `depth` words begins by the word that follows it."""
+        """Group the positions of a phrase of `depth` words by the word that follows it."""
         if node.children is None:
             groups: dict[str, array[int]] = defaultdict(lambda: array("i"))
-            for first in node.places:
+            for first in node.positions:
                 if first + depth < len(self._words):
                     groups[self._words[first + depth]].append(first)
-            node.children = {word: _Node(places) for word, places in groups.items()}
+            node.children = {word: _Node(positions) for word, positions in groups.items()}
         return node.children
 
 
@@ -96,12 +96,12 @@ class VerbatimFinder:
 
 
 class _Node:
-    """The places, counted in words, at which one phrase begins."""
+    """The positions, counted in words, at which one phrase begins."""
 
-    __slots__ = ("children", "places")
+    __slots__ = ("children", "positions")
 
-    def __init__(self, places: Sequence[int]) -> None:
-        self.places = places
+    def __init__(self, positions: Sequence[int]) -> None:
+        self.positions = positions
         self.children: dict[str, _Node] | None = None
 
 

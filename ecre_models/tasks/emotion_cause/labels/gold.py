@@ -10,26 +10,30 @@ from ecre_models.text.segments import Segment
 Pairs = Set[tuple[int, int]]
 
 
-def check_index(place: str, index: int, clauses: Sequence[Segment]) -> int:
+def _check_index(field: str, index: int, clauses: Sequence[Segment]) -> int:
+    """Return a clause's index, or raise `Rejected`, naming the field, if it is out of range."""
     if not 0 <= index < len(clauses):
         raise Rejected(
-            f"`{place}` is {index}, but the row has {len(clauses)} clauses or turns; "
+            f"`{field}` is {index}, but the row has {len(clauses)} clauses or turns; "
             f"indexes run from 0 to {len(clauses) - 1}"
         )
     return index
 
 
 def known_emotions(document: Document, clauses: Sequence[Segment]) -> list[int]:
-    return [check_index(f"emotions.{n}", e, clauses) for n, e in enumerate(document.emotions or [])]
+    """Return the row's `emotions`, or raise `Rejected` if one is not an index into `clauses`."""
+    return [
+        _check_index(f"emotions.{n}", e, clauses) for n, e in enumerate(document.emotions or [])
+    ]
 
 
 def gold_pairs(document: Document, clauses: Sequence[Segment]) -> Pairs:
-    """The labels as (emotion, cause) indexes into `clauses`."""
+    """Return the labels as (emotion, cause) indexes into `clauses`."""
     return {(emotion, cause) for emotion, cause, _ in _labels(document, clauses)}
 
 
 def gold_categories(document: Document, clauses: Sequence[Segment]) -> dict[int, set[str]]:
-    """The categories of each emotion clause that has any."""
+    """Return the categories of each emotion clause that has any."""
     categories: dict[int, set[str]] = {}
     for emotion, _, category in _labels(document, clauses):
         if category:
@@ -38,13 +42,17 @@ def gold_categories(document: Document, clauses: Sequence[Segment]) -> dict[int,
 
 
 def gold_links(document: Document, clauses: Sequence[Segment]) -> list[Link]:
+    """Return the labels as links. A pair that is labelled twice keeps its first category."""
+
     def end(role: str, index: int) -> End:
         clause = clauses[index]
         span = None if clause.start is None else (clause.start, clause.start + len(clause.text))
         return End(role, clause.text, span, index)
 
-    known_emotions(document, clauses)
-    categories = {(e, c): category for e, c, category in reversed(list(_labels(document, clauses)))}
+    known_emotions(document, clauses)  # This raises if an index is out of range.
+    categories: dict[tuple[int, int], str | None] = {}
+    for emotion, cause, category in _labels(document, clauses):
+        categories.setdefault((emotion, cause), category)
     return [
         Link((end("emotion", emotion), end("cause", cause)), category, (emotion, cause))
         for (emotion, cause), category in sorted(categories.items())
@@ -54,18 +62,18 @@ def gold_links(document: Document, clauses: Sequence[Segment]) -> list[Link]:
 def _labels(
     document: Document, clauses: Sequence[Segment]
 ) -> Iterator[tuple[int, int, str | None]]:
-    def resolve(place: str, index: int | None, span: Span | None) -> list[int]:
+    def resolve(field: str, index: int | None, span: Span | None) -> list[int]:
         if index is not None and (document.clauses or document.turns):
-            return [check_index(place, index, clauses)]
+            return [_check_index(field, index, clauses)]
         if span is None:
             raise Rejected(
-                f"`{place}` needs an index into `clauses` or `turns`, or else a span of `text`, "
-                f"as `{place}_start` and `{place}_end`"
+                f"`{field}` needs an index into `clauses` or `turns`, or else a span of `text`, "
+                f"as `{field}_start` and `{field}_end`"
             )
         covered = _covered(span, clauses) if span[1] <= len(document.text or "") else []
         if not covered:
             raise Rejected(
-                f"`{place}` spans {span}, which is no clause of `text`; mend its offsets"
+                f"`{field}` spans {span}, which is no clause of `text`; mend its offsets"
             )
         return covered
 
@@ -78,7 +86,7 @@ def _labels(
 
 
 def _covered(span: Span, clauses: Sequence[Segment]) -> list[int]:
-    """The clause that the span overlaps most, and any other of which it covers half."""
+    """Return the clause that the span overlaps most, and any other of which it covers half."""
     overlaps = [clause.overlap(span) for clause in clauses]
     most = max(overlaps, default=0)
     return [

@@ -1,4 +1,4 @@
-"""Pairs, from what a labelling tool drew."""
+"""Turns Label Studio's regions and relations into a row's `pairs`."""
 
 from collections.abc import Sequence
 
@@ -8,23 +8,28 @@ from ecre_models.errors import Rejected
 
 
 def pairs_from(
-    regions: Sequence[End], arrows: Sequence[LabelStudioRelation]
+    regions: Sequence[End], drawn: Sequence[LabelStudioRelation]
 ) -> list[dict[str, object]]:
-    """An arrow, either way, joins a `cause` and an `emotion`, or a category in its place.
+    """Return a row's `pairs`, from what was drawn on its text.
 
-    An arrow labelled `no_relation` says that its ends are not a pair.
+    A relation, in either direction, joins a region tagged `cause` to one that is tagged `emotion`
+    or with a category. A relation labelled `no_relation` says that its ends are not a pair.
     """
     pairs: list[dict[str, object]] = []
-    for arrow in arrows:
-        if arrow.labels and all(map(means_no_relation, arrow.labels)):
+    for relation in drawn:
+        if relation.labels and all(map(means_no_relation, relation.labels)):
             continue
-        emotion, cause = sorted(arrow[:2], key=lambda end: end.role.lower() == "cause")
+        emotion, cause = relation.tail, relation.head
+        if emotion.role.lower() == "cause":
+            emotion, cause = cause, emotion
         if emotion.role.lower() == "cause" or cause.role.lower() != "cause":
             raise Rejected("exactly one end of a relation has to be tagged Cause")
         category = None if emotion.role.lower() == "emotion" else emotion.role
         pair = {"category": category, **emotion.offsets("emotion"), **cause.offsets("cause")}
         if pair not in pairs:
             pairs.append(pair)
-    if loose := [end for end in regions if not any(end in arrow[:2] for arrow in arrows)]:
-        raise Rejected(f"the {loose[0].role} at {loose[0].span} is in no relation; draw one")
+    joined = {end for relation in drawn for end in (relation.tail, relation.head)}
+    for region in regions:
+        if region not in joined:
+            raise Rejected(f"the {region.role} at {region.span} is in no relation; draw one")
     return pairs

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ecre_models.data.records import Document
 from ecre_models.manifest import Manifest
 from ecre_models.tasks.base import Example
-from ecre_models.tasks.emotion_cause.config import ASKS, Method
+from ecre_models.tasks.emotion_cause.config import QUESTION_KINDS, Method
 from ecre_models.tasks.emotion_cause.labels.gold import Pairs
 from ecre_models.tasks.emotion_cause.per_query.inputs import QueryInputBuilder, Templates
 from ecre_models.tasks.emotion_cause.queries import Kind, Queries
@@ -34,7 +34,7 @@ class PerQuery(Architecture):
     reuses_encodings = False
 
     def __init__(self, method: Method, manifest: Manifest, tokenizer: Tokenizer) -> None:
-        self.kinds = ASKS[method.variant]
+        self.kinds = QUESTION_KINDS[method.variant]
         self.longest_piece = manifest.max_tokens // 4
         written = method.queries or Queries().written("en")
         self._queries: dict[Kind, str] = {kind: getattr(written, kind) for kind in self.kinds}
@@ -56,12 +56,16 @@ class PerQuery(Architecture):
         turn 2 on a clause that is no emotion, or turn 3 on a near clause that is no cause.
         """
         pieces, emotions = builder.pieces, {emotion for emotion, _ in gold}
-        calm = [piece for piece, clause in enumerate(pieces.segments) if clause not in emotions]
+        emotionless = [
+            piece for piece, clause in enumerate(pieces.segments) if clause not in emotions
+        ]
         examples = []
-        if emotions and calm:
-            examples += examples_of(self.builder(excerpt(pieces, calm)), Question(self.kinds[0]))
+        if emotions and emotionless:
+            examples += examples_of(
+                self.builder(excerpt(pieces, emotionless)), Question(self.kinds[0])
+            )
         wrong: dict[Kind, list[int]] = {
-            "causes_of": calm,
+            "causes_of": emotionless,
             "emotions_of": near_non_causes(pieces, gold),
         }
         if kinds := [kind for kind in self.kinds if wrong.get(kind)]:

@@ -14,7 +14,7 @@ _NEAR = 2
 """Turn 2's wrong causes are mostly within this many clauses of the emotion."""
 
 _Yes = int | tuple[int, int]
-"""A clause, or for the pair query an emotion and its cause."""
+"""What a question answers yes for: a clause, or for the pair query an emotion and its cause."""
 
 
 def labelled_examples(

@@ -11,7 +11,7 @@ import regex
 from ecre_models.data.records import Document
 from ecre_models.manifest import Manifest
 from ecre_models.tasks.base import Example
-from ecre_models.tasks.emotion_cause.config import ASKS, Method
+from ecre_models.tasks.emotion_cause.config import QUESTION_KINDS, Method
 from ecre_models.tasks.emotion_cause.labels.gold import Pairs
 from ecre_models.tasks.emotion_cause.queries import Kind, Queries
 from ecre_models.tasks.emotion_cause.questions.architecture import (
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _EXCERPT_CHANCE = 0.4
 """A document gives an excerpt in this share of its epochs, since each one has to be encoded."""
 
-_CALM_CHANCE = 0.7
+_EMOTIONLESS_CHANCE = 0.7
 """This share of the excerpts have their emotions cut out."""
 
 _WRONG_CAUSES = 2
@@ -46,7 +46,7 @@ _HAN = regex.compile(r"\p{Han}")
 class ReadOnce(Architecture):
     """MM-R's three turns on one encoding of the document."""
 
-    kinds = ASKS["MM-R"]
+    kinds = QUESTION_KINDS["MM-R"]
     reuses_encodings = True
 
     def __init__(self, method: Method, manifest: Manifest, tokenizer: Tokenizer) -> None:
@@ -110,7 +110,7 @@ class ReadOnce(Architecture):
         length = rng.randint(1, min(len(pieces), 2 * REACH + 1))
         start = rng.randint(0, len(pieces) - length)
         chosen: Sequence[int] = range(start, start + length)
-        if rng.random() < _CALM_CHANCE:
+        if rng.random() < _EMOTIONLESS_CHANCE:
             chosen = [piece for piece in chosen if pieces.segments[piece] not in emotions]
         yes = {n for n, piece in enumerate(chosen) if pieces.segments[piece] in emotions}
         return examples_of(self.builder(excerpt(pieces, chosen)), Question("emotions"), yes)

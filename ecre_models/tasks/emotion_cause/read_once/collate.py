@@ -18,10 +18,10 @@ from ecre_models.nn.batches import (
     owners_and_positions,
     padding_mask,
 )
-from ecre_models.tasks.emotion_cause.config import ASKS
+from ecre_models.tasks.emotion_cause.config import QUESTION_KINDS
 from ecre_models.tasks.emotion_cause.read_once.inputs import ClauseWindow, TurnInput
 
-TURNS = ASKS["MM-R"]
+TURNS = QUESTION_KINDS["MM-R"]
 _RETHINK_WEIGHT = 0.5
 """Turn 3's weight in the loss. With its negatives, it is asked three times as often as turn 2."""
 

@@ -12,9 +12,12 @@ from ecre_models.tasks.relations.candidates import (
     check_pair_count,
     labelled_names,
 )
+from ecre_models.text.names.mentions import MentionFinder
+from ecre_models.text.segments import Segment
 
 
 def gold_triples(document: Document) -> set[tuple[str, str, str]]:
+    """Return the document's labels as (subject, object, label)."""
     return {
         (relation.subject, relation.object, label)
         for relation in document.relations or []
@@ -23,14 +26,10 @@ def gold_triples(document: Document) -> set[tuple[str, str, str]]:
 
 
 def gold_links(document: Document) -> list[Link]:
+    """Return the document's labels as links, or raise `Rejected` if they do not fit it."""
     check_pair_count(len(document.entity_pairs or []))
     check_entity_count(len({*labelled_names(document), *(document.entities or [])}))
-    for column in ("entity_pairs", "relations"):
-        for n, pair in enumerate(getattr(document, column) or []):
-            for role in ("subject", "object"):
-                span = pair.span(role)
-                if span and (document.text or "")[slice(*span)] != getattr(pair, role):
-                    raise Rejected(f"`{column}.{n}`: `text` does not hold the {role} at {span}")
+    _check_spans(document)
     links = {}
     for one in document.relations or []:
         ends = (
@@ -43,8 +42,21 @@ def gold_links(document: Document) -> list[Link]:
     return list(links.values())
 
 
+def _check_spans(document: Document) -> None:
+    """Raise `Rejected`, naming the label, if `text` does not hold an argument at its span."""
+    finder = MentionFinder([Segment(document.text or "", 0)])
+    for column in ("entity_pairs", "relations"):
+        for n, pair in enumerate(getattr(document, column) or []):
+            try:
+                for role in ("subject", "object"):
+                    if span := pair.span(role):
+                        finder.at(getattr(pair, role), span)
+            except Rejected as problem:
+                raise Rejected(f"`{column}.{n}`: {problem}") from None
+
+
 def inverses_in(documents: Sequence[Document]) -> dict[str, str]:
-    """For each label, the one that most of its pairs also have the other way round, if any."""
+    """Map each label to the one that most of its pairs also have the other way round, if any."""
     uses: Counter[str] = Counter()
     reverses: Counter[tuple[str, str]] = Counter()
     for document in documents:
@@ -61,7 +73,7 @@ def inverses_in(documents: Sequence[Document]) -> dict[str, str]:
 def training_pairs(
     document: Document, candidates: Sequence[EntityPair]
 ) -> dict[EntityPair, set[str]]:
-    """The labels of each candidate and each labelled pair. An unlabelled candidate has none."""
+    """Return the labels of each candidate and labelled pair. An unlabelled candidate has none."""
     labels: dict[EntityPair, set[str]] = {pair: set() for pair in candidates}
     by_names: dict[tuple[str, str], list[EntityPair]] = {}
     for pair in candidates:

@@ -1,4 +1,4 @@
-"""Relations, from what a labelling tool drew."""
+"""Turns Label Studio's regions and relations into a row's `relations`."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -8,18 +8,21 @@ from ecre_models.errors import Rejected
 
 
 def relations_from(
-    regions: Sequence[End], arrows: Sequence[LabelStudioRelation]
+    regions: Sequence[End], drawn: Sequence[LabelStudioRelation]
 ) -> list[dict[str, object]]:
-    """A region with no arrow is an argument too, which has no relation to its neighbours."""
-    if not all(arrow.labels for arrow in arrows):
+    """Return a row's `relations`, from what was drawn on its text.
+
+    A region that is in no relation is an argument too, and is unrelated to its neighbours.
+    """
+    if not all(one.labels for one in drawn):
         raise Rejected("a relation has no label; give it one, such as no_relation, or delete it")
     relations: list[dict[str, object]] = []
-    for tail, head, labels in arrows:
+    for tail, head, labels in drawn:
         names = {"subject": tail.words, "object": head.words, "labels": labels}
         relation = {**names, **tail.offsets("subject"), **head.offsets("object")}
         if relation not in relations:
             relations.append(relation)
-    joined = {end.words for arrow in arrows for end in arrow[:2]}
+    joined = {end.words for one in drawn for end in (one.tail, one.head)}
     in_order = dict.fromkeys(end.words for end in sorted(regions, key=lambda end: end.span or ()))
     return relations + [
         {"subject": one, "object": other, "labels": []}

@@ -1,1 +1,1 @@
-"""What the SimpleRE model and the span-pair model have in common in reading a document."""
+"""What the SimpleRE and the span-pair architectures have in common in reading a document."""

@@ -7,7 +7,7 @@ from ecre_models.data.records import Document
 from ecre_models.tasks.base import UNKNOWN
 from ecre_models.tasks.relations.config import Method
 from ecre_models.tasks.relations.findings import Relation, relations_of
-from ecre_models.tasks.relations.reading.reader import Reader, Verdict
+from ecre_models.tasks.relations.reading.architecture import Architecture, PairScores
 from ecre_models.text.segments import Segment, parts_of, turns_of
 
 
@@ -31,9 +31,9 @@ class DocumentMode:
         """Return the settings and the labels, with what this mode takes from the training data."""
         return self.method, labels
 
-    def reader(self, model_reader: Reader[Any]) -> Reader[Any]:
-        """Return the reader of a row, given that of the SimpleRE or the span-pair model."""
-        return model_reader
+    def wrap(self, architecture: Architecture[Any]) -> Architecture[Any]:
+        """Return the architecture that reads a whole row, given `SimpleRE` or `SpanPair`."""
+        return architecture
 
     def segments(self, document: Document) -> list[Segment]:
         """Return the parts in which a document is read."""
@@ -46,7 +46,7 @@ class DocumentMode:
         return [UNKNOWN if label in maybe else float(label in own) for label in labels]
 
     def relations(
-        self, by_pair: Mapping[Any, Sequence[Verdict]], labels: Sequence[str], threshold: float
+        self, by_pair: Mapping[Any, Sequence[PairScores]], labels: Sequence[str], threshold: float
     ) -> list[Relation]:
         """Return one document's findings, from each pair's scores in each of its windows."""
         return [

@@ -1,1 +1,1 @@
-"""The paper's way to read: the pairs are written after the text, each with its own `[CLS]`."""
+"""The paper's architecture, which writes the pairs after the text, each with its own `[CLS]`."""

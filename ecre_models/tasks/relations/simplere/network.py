@@ -11,7 +11,7 @@ from ecre_models.tasks.relations.reading.modes import DocumentMode
 from ecre_models.tasks.relations.simplere.collate import PairCollator, PairQuestions
 
 
-class PairNetwork(Network):
+class SimpleRENetwork(Network):
     """Encodes a text with its pairs after it, and gives a logit for each pair and label."""
 
     label_layer = "gate.classifier"

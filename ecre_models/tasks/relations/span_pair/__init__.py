@@ -1,1 +1,1 @@
-"""The way to read raw text: find each window's arguments, then judge all their pairs at once."""
+"""The default architecture, which finds each window's arguments and then judges their pairs."""

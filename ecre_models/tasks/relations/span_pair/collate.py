@@ -23,8 +23,8 @@ from ecre_models.nn.batches import (
     integers,
     padding_mask,
 )
-from ecre_models.tasks.relations.span_pair.features.arguments import WIDEST
-from ecre_models.tasks.relations.span_pair.features.dialogue import Scene
+from ecre_models.tasks.relations.span_pair.features.arguments import MAX_SPAN_WIDTH
+from ecre_models.tasks.relations.span_pair.features.dialogue import DialogueWindow
 from ecre_models.tasks.relations.span_pair.inputs import WindowInput
 
 _CELLS_FOR_A_TOKEN, _FEWEST_CELLS, _MOST_CELLS = 64, 2**17, 2**20
@@ -77,7 +77,7 @@ class WindowQuestions(NamedTuple):
 
 
 class WindowCollator(Collator):
-    """Turns `Scene`s and `WindowInput`s into tensors."""
+    """Turns `DialogueWindow`s and `WindowInput`s into tensors."""
 
     def __init__(self, label_count: int, *, has_relatedness_head: bool) -> None:
         self._span_weight = _SPAN_WEIGHT if has_relatedness_head else 1.0
@@ -89,14 +89,18 @@ class WindowCollator(Collator):
         spans = np.full(one.span_count, self._span_weight)
         return np.concatenate([spans, np.tile(self._pair_weights, len(one.pairs))], dtype="float32")
 
-    def text(self, sequences: Sequence[Scene]) -> SpeakerText:
-        speakers = np.fromiter(chain.from_iterable(scene.voices for scene in sequences), np.int64)
+    def text(self, sequences: Sequence[DialogueWindow]) -> SpeakerText:
+        speakers = np.fromiter(
+            chain.from_iterable(window.speakers for window in sequences), np.int64
+        )
         return SpeakerText(collate_tokens(sequences), integers(speakers))
 
     def questions(self, inputs: Sequence[WindowInput], first_row: FirstRow) -> WindowQuestions:
         tokens = sum(one.head_size for one in inputs)
         cells = min(max(_CELLS_FOR_A_TOKEN * tokens, _FEWEST_CELLS), _MOST_CELLS)
-        span_sizes = {n: (one.head_size, WIDEST) for n, one in enumerate(inputs) if one.wants_spans}
+        span_sizes = {
+            n: (one.head_size, MAX_SPAN_WIDTH) for n, one in enumerate(inputs) if one.wants_spans
+        }
         pair_sizes = {
             n: (one.head_size, max(len(one.pairs), len(one.mentions)))
             for n, one in enumerate(inputs)
@@ -106,7 +110,7 @@ class WindowCollator(Collator):
         span_groups, pair_groups, start = [], [], 0
         for group in _groups_of_like_size(span_sizes, cells):
             span_groups.append(_padded_windows([inputs[n] for n in group], first_row))
-            stride = span_groups[-1].rows.shape[1] * WIDEST
+            stride = span_groups[-1].rows.shape[1] * MAX_SPAN_WIDTH
             for row, n in enumerate(group):
                 outputs[n].append(start + row * stride + np.arange(inputs[n].span_count))
             start += stride * len(span_groups[-1].rows)
@@ -137,7 +141,7 @@ def _groups_of_like_size(sizes: Mapping[int, tuple[int, int]], cells: int) -> It
 def _padded_windows(inputs: Sequence[WindowInput], first_row: FirstRow) -> PaddedWindows:
     """Pad some windows to one length. An empty group gets one window, of the batch's first row."""
     is_token = padding_mask([one.head_size for one in inputs] or [1])
-    starts = np.array([first_row(one.scene) for one in inputs] or [0])
+    starts = np.array([first_row(one.window) for one in inputs] or [0])
     rows = np.where(is_token, starts[:, None] + np.arange(is_token.shape[1]), 0)
     return PaddedWindows(integers(rows), torch.from_numpy(is_token))
 
@@ -154,7 +158,13 @@ def _pair_group(inputs: Sequence[WindowInput], first_row: FirstRow) -> PairGroup
     for n, one in enumerate(inputs):
         for argument, positions in enumerate(one.mentions):
             mentioned[n, argument, positions] = True
-        turns[n, : one.head_size] = one.scene.turns
+        turns[n, : one.head_size] = one.window.turns
         speaks[n, : len(one.speaks)] = one.speaks
         pairs[n, : len(one.pairs)] = one.pairs
-    return PairGroup(windows, *map(torch.from_numpy, (mentioned, turns, speaks, pairs)))
+    return PairGroup(
+        windows=windows,
+        mentioned=torch.from_numpy(mentioned),
+        turns=integers(turns),
+        speaks=integers(speaks),
+        pairs=integers(pairs),
+    )

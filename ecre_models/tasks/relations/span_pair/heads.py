@@ -1,6 +1,7 @@
 """The span head, and a vector for each pair that is built from the text's vectors alone.
 
-Both take several scenes at once, padded at the end. `real`, [scenes, tokens], is False there.
+Both take several windows at once, padded at the end. `is_token` has the shape [windows, tokens],
+and is False at the padding.
 """
 
 from typing import NamedTuple
@@ -9,33 +10,41 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, one_hot, pad
 
-from ecre_models.tasks.relations.span_pair.features.arguments import WIDEST
+from ecre_models.tasks.relations.span_pair.features.arguments import MAX_SPAN_WIDTH
 
 ROLES = 16
 _DISTANCES = (-33, -9, -3, -1, 0, 2, 8, 32)
-"""The upper ends of the bands of distance from an argument's nearest mention, but the last's."""
+"""These are the upper ends of the buckets of distance from a mention. The last bucket has none."""
 
-BANDS = len(_DISTANCES) + 1
+DISTANCE_BUCKETS = len(_DISTANCES) + 1
 
 
 class SpanHead(nn.Module):
+    """Scores each short span as an argument, from its first token, last token and width."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.ends = nn.Linear(width, width)
-        self.widths = nn.Parameter(torch.zeros(WIDEST, width // 2))
+        self.widths = nn.Parameter(torch.zeros(MAX_SPAN_WIDTH, width // 2))
         self.score = nn.Linear(width // 2, 1)
         nn.init.constant_(self.score.bias, -6.0)  # About one span in 400 is an argument.
 
-    def forward(self, tokens: Tensor, real: Tensor) -> Tensor:
-        """[scenes, tokens, width] to each span's logit, [scenes, first tokens, WIDEST]."""
+    def forward(self, tokens: Tensor, is_token: Tensor) -> Tensor:
+        """Map [windows, tokens, width] to the spans' logits, [windows, first tokens, widths]."""
         first, last = self.ends(tokens).chunk(2, dim=-1)
-        last = pad(last * real.unsqueeze(-1), (0, 0, 0, WIDEST - 1)).unfold(1, WIDEST, 1)
+        last = pad(last * is_token.unsqueeze(-1), (0, 0, 0, MAX_SPAN_WIDTH - 1)).unfold(
+            1, MAX_SPAN_WIDTH, 1
+        )
         logits: Tensor = self.score(gelu(first.unsqueeze(-2) + last.mT + self.widths))
         return logits.squeeze(-1)
 
 
 def roles_of(mentioned: Tensor, turns: Tensor, speaks: Tensor) -> Tensor:
-    """[..., arguments, tokens]: is it in the token's turn, the one before, the next; a speaker?"""
+    """Return each argument's role at each token, as [..., arguments, tokens].
+
+    A role has four bits. They say whether the argument appears in the token's turn, in the turn
+    before and in the turn after, and whether it is a speaker.
+    """
     turns = turns.unsqueeze(-2).expand_as(mentioned)
     # There are fewer turns than tokens. An empty column stands on each side of them.
     counts = pad(torch.zeros_like(turns), (1, 1))
@@ -44,8 +53,8 @@ def roles_of(mentioned: Tensor, turns: Tensor, speaks: Tensor) -> Tensor:
     return here + 2 * before + 4 * after + 8 * speaks.unsqueeze(-1)
 
 
-def bands_of(mentioned: Tensor) -> Tensor:
-    """[..., arguments, tokens]: how far each token is before or after the nearest mention."""
+def distance_buckets_of(mentioned: Tensor) -> Tensor:
+    """Return each token's bucketed distance from the nearest mention: [..., arguments, tokens]."""
     size = mentioned.shape[-1]
     positions = torch.arange(size, device=mentioned.device)
     since = positions - positions.where(mentioned, -size).cummax(-1).values
@@ -55,54 +64,58 @@ def bands_of(mentioned: Tensor) -> Tensor:
 
 
 class Pairs(NamedTuple):
+    """The arguments of some windows, and the pairs of them that are to be scored."""
+
     mentioned: Tensor
     roles: Tensor
-    """Both [scenes, arguments, tokens]."""
+    """Both are [windows, arguments, tokens]."""
 
     subjects: Tensor
     objects: Tensor
-    """Both [scenes, pairs], with the index of an argument."""
+    """Both are [windows, pairs], and hold the index of an argument."""
 
 
 class PairVectors(nn.Module):
-    """Joins two arguments' mentions, where they stand to each other, and the words about them."""
+    """Builds a pair's vector from its mentions, their relative positions, and the words nearby."""
 
     HEADS = 8
     GAIN = 8.0
-    """Lets the attention's biases reach their size in a few hundred steps."""
+    """This factor lets the attention's biases reach their size in a few hundred steps."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.queries = nn.Linear(width, 2 * width)
         self.keys_and_values = nn.Linear(width, 2 * width)
-        self.by_band = nn.Embedding(BANDS, 2 * self.HEADS)
+        self.by_band = nn.Embedding(DISTANCE_BUCKETS, 2 * self.HEADS)
         self.by_roles = nn.Embedding(ROLES * ROLES, self.HEADS)
         self.meaning = nn.Linear(4 * width, width)
-        self.layout = nn.Linear(4 * (ROLES + BANDS) + 2 * ROLES * self.HEADS + 2, width)
+        self.layout = nn.Linear(4 * (ROLES + DISTANCE_BUCKETS) + 2 * ROLES * self.HEADS + 2, width)
         for biases in (self.by_band, self.by_roles):
             nn.init.normal_(biases.weight, std=0.5 / self.GAIN)
 
-    def forward(self, tokens: Tensor, real: Tensor, pairs: Pairs) -> Tensor:
-        """[scenes, tokens, width] to [scenes, pairs, width]."""
+    def forward(self, tokens: Tensor, is_token: Tensor, pairs: Pairs) -> Tensor:
+        """Map [windows, tokens, width] to [windows, pairs, width]."""
         subjects, objects, roles = pairs.subjects, pairs.objects, pairs.roles
         counts = pairs.mentioned.sum(-1, keepdim=True).clamp(min=1)
-        shares, bands = pairs.mentioned / counts, bands_of(pairs.mentioned)
+        shares, buckets = pairs.mentioned / counts, distance_buckets_of(pairs.mentioned)
         arguments = shares @ tokens
         x, y = rows_of(arguments, subjects), rows_of(arguments, objects)
 
         queries = self.queries(arguments).unflatten(-1, (2, self.HEADS, -1))
         keys, values = self.keys_and_values(tokens).unflatten(-1, (2, self.HEADS, -1)).unbind(2)
         own = torch.einsum("nashw,nthw->nasht", queries, keys) / keys.shape[-1] ** 0.5
-        own = own + self.GAIN * self.by_band(bands).mT.unflatten(2, (2, self.HEADS))
-        as_subject, as_object = own.masked_fill(~real[:, None, None, None], -torch.inf).unbind(2)
+        own = own + self.GAIN * self.by_band(buckets).mT.unflatten(2, (2, self.HEADS))
+        as_subject, as_object = own.masked_fill(~is_token[:, None, None, None], -torch.inf).unbind(
+            2
+        )
         together = self.by_roles(rows_of(roles * ROLES, subjects) + rows_of(roles, objects)).mT
         scores = rows_of(as_subject, subjects).add_(rows_of(as_object, objects))
         weights = scores.add_(together, alpha=self.GAIN).softmax(-1)
         context = torch.einsum("npht,nthw->nphw", weights, values).flatten(2)
 
-        role, band = one_hot(roles, ROLES).float(), one_hot(bands, BANDS)
+        role, bucket = one_hot(roles, ROLES).float(), one_hot(buckets, DISTANCE_BUCKETS)
         # seen[n, a, b] is what a is to the tokens at which b appears.
-        seen = torch.einsum("natf,nbt->nabf", torch.cat([role, band], dim=-1), shares)
+        seen = torch.einsum("natf,nbt->nabf", torch.cat([role, bucket], dim=-1), shares)
         layout = []
         for one, other in ((subjects, objects), (objects, subjects)):
             there = rows_of(seen.flatten(1, 2), one * seen.shape[1] + other)
@@ -113,7 +126,10 @@ class PairVectors(nn.Module):
 
 
 def rows_of(table: Tensor, chosen: Tensor) -> Tensor:
-    """[scenes, rows, ...] and [scenes, n] to [scenes, n, ...]. Indexing would copy cell by cell."""
+    """Pick [windows, n, ...] from [windows, rows, ...] by the indexes in [windows, n].
+
+    Plain indexing would copy cell by cell.
+    """
     first = torch.arange(len(table), device=table.device).unsqueeze(-1) * table.shape[1]
     rows = table.contiguous().flatten(0, 1).index_select(0, (first + chosen).flatten())
     return rows.view(*chosen.shape, *table.shape[2:])

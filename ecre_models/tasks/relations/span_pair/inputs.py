@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ecre_models.tasks.relations.span_pair.features.arguments import WIDEST, Argument
-from ecre_models.tasks.relations.span_pair.features.dialogue import Scene
+from ecre_models.tasks.relations.span_pair.features.arguments import MAX_SPAN_WIDTH, WindowArgument
+from ecre_models.tasks.relations.span_pair.features.dialogue import DialogueWindow
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +14,7 @@ class WindowInput:
     Its outputs are the spans' logits, if they are wanted, and then a row for each pair.
     """
 
-    scene: Scene
+    window: DialogueWindow
     wants_spans: bool
     mentions: list[list[int]]
     """The positions at which each argument appears."""
@@ -25,16 +25,17 @@ class WindowInput:
     """The number of outputs for each pair."""
 
     @property
-    def sequences(self) -> Sequence[Scene]:
-        return (self.scene,)
+    def sequences(self) -> Sequence[DialogueWindow]:
+        return (self.window,)
 
     @property
     def head_size(self) -> int:
-        return len(self.scene.token_ids)
+        return len(self.window.token_ids)
 
     @property
     def span_count(self) -> int:
-        return len(self.scene.token_ids) * WIDEST if self.wants_spans else 0
+        """The number of outputs for spans."""
+        return len(self.window.token_ids) * MAX_SPAN_WIDTH if self.wants_spans else 0
 
     @property
     def outputs(self) -> int:
@@ -46,18 +47,18 @@ class WindowInput:
 
 
 def input_for(
-    scene: Scene,
-    arguments: Sequence[Argument] = (),
+    window: DialogueWindow,
+    arguments: Sequence[WindowArgument] = (),
     pairs: Sequence[tuple[int, int]] = (),
     row_width: int = 0,
     *,
     wants_spans: bool,
 ) -> WindowInput:
     """Return the input that asks about a window's spans, or about some pairs of its arguments."""
-    position_of = {token: n for n, token in enumerate(scene.tokens)} if arguments else {}
+    position_of = {token: n for n, token in enumerate(window.tokens)} if arguments else {}
     mentions = [
         [position_of[token] for m in a.mentions for token in range(m.first_token, m.last_token)]
         for a in arguments
     ]
     speaks = [argument.speaks for argument in arguments]
-    return WindowInput(scene, wants_spans, mentions, speaks, pairs, row_width)
+    return WindowInput(window, wants_spans, mentions, speaks, pairs, row_width)

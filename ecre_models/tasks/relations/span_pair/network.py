@@ -14,11 +14,11 @@ from ecre_models.tasks.relations.span_pair.collate import (
     WindowCollator,
     WindowQuestions,
 )
-from ecre_models.tasks.relations.span_pair.features.dialogue import VOICES
+from ecre_models.tasks.relations.span_pair.features.dialogue import SPEAKER_NUMBERS
 from ecre_models.tasks.relations.span_pair.heads import Pairs, PairVectors, SpanHead, roles_of
 
 
-class SceneNetwork(Network):
+class SpanPairNetwork(Network):
     """Gives a logit for each span of a window, and then a row of logits for each pair.
 
     Stored models have the speaker embeddings as `voices`, and the relatedness head as `screen`.
@@ -28,18 +28,18 @@ class SceneNetwork(Network):
 
     def __init__(self, encoder: Encoder, label_count: int, mode: DocumentMode) -> None:
         method = mode.method
-        collator = WindowCollator(label_count, has_relatedness_head=method.has_screen)
+        collator = WindowCollator(label_count, has_relatedness_head=method.has_relatedness_head)
         super().__init__(encoder, collator)
         width = encoder.width
-        self.voices = nn.Embedding(VOICES + 1, width)
+        self.voices = nn.Embedding(SPEAKER_NUMBERS + 1, width)
         self.spans = SpanHead(width)
         self.pairs = PairVectors(width)
         self.gate = RefinementGate(width, label_count, mode)
         nn.init.normal_(self.voices.weight, std=0.02)
-        self.has_screen = method.has_screen
+        self.has_relatedness_head = method.has_relatedness_head
         if method.screen_pairs:
             # Sentence mode keeps the layer unused, so that it can start from a model that has it.
-            self.screen = nn.Linear(width, 1).requires_grad_(self.has_screen)
+            self.screen = nn.Linear(width, 1).requires_grad_(self.has_relatedness_head)
             nn.init.constant_(self.screen.bias, -1.5)  # About one pair in five is labelled.
 
     def encode(self, text: SpeakerText) -> Tensor:
@@ -62,9 +62,10 @@ class SceneNetwork(Network):
         """Return the logits as [windows, pairs, labels], with the relatedness as a last label."""
         tokens = nn.functional.embedding(group.windows.rows, vectors)
         roles = roles_of(group.mentioned, group.turns, group.speaks)
-        pairs = Pairs(group.mentioned, roles, *group.pairs.unbind(-1))
+        subjects, objects = group.pairs.unbind(-1)
+        pairs = Pairs(group.mentioned, roles, subjects, objects)
         pair_vectors = self.pairs(tokens, group.windows.is_token, pairs)
         logits: Tensor = self.gate(tokens[:, :1].expand_as(pair_vectors), pair_vectors)
-        if self.has_screen:
+        if self.has_relatedness_head:
             logits = torch.cat([logits, self.screen(pair_vectors)], dim=-1)
         return logits

@@ -44,9 +44,9 @@ def task(encoder):
 
 
 def find(task, **row):
-    passage = task.read(Document.from_row(row))
-    [found] = task.find([passage], lambda prompts: [np.array([0.3, 0.7])] * len(prompts), 0.2)
-    return found, task.caveat(passage)
+    features = task.read(Document.from_row(row))
+    [found] = task.find([features], lambda inputs: [np.array([0.3, 0.7])] * len(inputs), 0.2)
+    return found, task.caveat(features)
 
 
 @given(st.lists(st.sampled_from([*"ab.!?。 \n\r”好,", "Mr. ", "3.5"]), max_size=30).map("".join))
@@ -109,10 +109,10 @@ def test_the_likelier_direction_is_chosen_in_each_sentence(encoder):
 def test_two_mentions_of_one_name_are_learned_as_two_arguments(encoder):
     text = "The bus because bus."
     row = {"text": text, "relations": [placed_pair(text, (16, 19), (4, 7)) | {"labels": ["cause"]}]}
-    [(prompt, targets)] = (
+    [(model_input, targets)] = (
         model_for(encoder, recipe="default").task.training_document(Document(**row)).examples
     )
-    assert (prompt.pairs, [target == 1 for target in targets[-4:]]) == (
+    assert (model_input.pairs, [target == 1 for target in targets[-4:]]) == (
         [(0, 1), (1, 0)],
         [0, 1, 1, 0],
     )
@@ -136,7 +136,7 @@ def test_the_loss_is_the_cross_entropy_of_a_softmax_with_no_gate(encoder):
         for row in sentences(6)
         for e in model.task.training_document(Document.from_row(row)).examples
     ]
-    assert {len(prompt.pairs) for prompt, _ in examples} == {1}
+    assert {len(model_input.pairs) for model_input, _ in examples} == {1}
     outputs = tiny.logits_of(model.network, [one for one, _ in examples])
     [plain], classes = logits, torch.tensor([targets.index(1) for _, targets in examples])
     torch.testing.assert_close(outputs.sigmoid(), plain.softmax(-1).flatten())
@@ -169,10 +169,10 @@ def test_the_default_recipe_finds_its_own_arguments_in_raw_prose(encoder):
     assert len(given_pairs.findings) == 1
 
 
-def test_it_can_start_from_a_model_that_screens_pairs(relation_model):
+def test_it_can_start_from_a_model_with_a_relatedness_head(relation_model):
     trained = open_model(Location.parse(relation_model))
     old, rows = trained.task(), list(map(Document.from_row, sentences(9)))
-    assert old.method.has_screen
+    assert old.method.has_relatedness_head
     method = old.method.model_copy(update={"sentences": True})
     method, labels = old.infer_config(method, rows, old.manifest.labels)
     model = continued(trained, rows, method, labels, EncoderSettings(max_tokens=128), seed=0)

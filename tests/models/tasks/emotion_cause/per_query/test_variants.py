@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from ecre_models.data.records import Document
 from ecre_models.errors import InputError
-from ecre_models.evaluation.metrics import Score, score_all
+from ecre_models.evaluation.metrics import score_all
 from tests import tiny
 
 PSEUDO = "method.queries.style=pseudo"
@@ -22,7 +22,7 @@ def one_turn(encoder):
 
 
 @pytest.mark.parametrize(
-    ("name", "lessons"),
+    ("name", "expected"),
     [
         ("MM", {"emotions": [0, 1], "causes_of": [1, 0]}),
         (
@@ -32,10 +32,10 @@ def one_turn(encoder):
         ("MRC-E2E", {"pairs": [0, 0, 1, 0]}),
     ],
 )
-def test_each_learns_its_own_questions(encoder, name, lessons):
+def test_each_learns_its_own_questions(encoder, name, expected):
     row = {"clauses": ["tea", "glad"], "pairs": [{"emotion": 1, "cause": 0}]}
     examples = variant(encoder, name).task.training_document(Document.from_row(row)).examples
-    assert {prompt.turn: targets for prompt, targets in examples} == lessons
+    assert {model_input.turn: targets for model_input, targets in examples} == expected
 
 
 @pytest.mark.parametrize("name", ["MM", "MM-D", "MRC-E2E"])
@@ -56,9 +56,10 @@ def test_in_one_turn_a_near_pair_is_found_once_wherever_it_lies(one_turn, count,
     clauses[cause] += " prize"
     [glad], [prize] = map(one_turn.tokenizer.ids, ("glad", "prize"))
 
-    def answer(prompt):
+    def answer(model_input):
         parts = np.split(
-            prompt.token_ids[prompt.first_part :], np.cumsum(prompt.clause_lengths)[:-1]
+            model_input.token_ids[model_input.first_part :],
+            np.cumsum(model_input.clause_lengths)[:-1],
         )
         return (
             0.9 * np.outer(*([word in part for part in parts] for word in (glad, prize))).flatten()
@@ -75,25 +76,16 @@ def test_in_one_turn_a_near_pair_is_found_once_wherever_it_lies(one_turn, count,
 def test_delta_is_fixed_or_chosen_and_a_chosen_one_decides_alone(encoder):
     def found(setting):
         task = variant(encoder, "MM", f"method.threshold={setting}").task
-        chances = {"emotions": 0.45, "causes_of": 0.9}
-        infer = lambda prompts, cache: [np.array([chances[prompt.turn]]) for prompt in prompts]  # noqa: E731
+        probabilities = {"emotions": 0.45, "causes_of": 0.9}
+
+        def infer(inputs, cache):
+            return [np.array([probabilities[one.turn]]) for one in inputs]
+
         return task.thresholds.grid, task.find([task.read(Document(text="glad"))], infer, 0.3)[0]
 
     assert found(0.3) == ([0.3], [])
     thresholds, [pair] = found("null")
     assert (thresholds[0], thresholds[-1], pair.score) == (0.1, 0.9, pytest.approx(0.405))
-
-
-@pytest.mark.parametrize(
-    ("peak", "labels", "chosen"),
-    [(0.2, 10_000, 0.2), (0.2, 100, 0.24), (0.8, 100, 0.76), (0.47, 100, 0.5)],
-)
-def test_by_default_delta_leaves_a_half_only_as_far_as_the_rows_show(encoder, peak, labels, chosen):
-    """F1 is 60 at the peak, and a point less at each step. 100 labels make its error 4.9."""
-    task = tiny.untrained_model("emotion-cause", encoder).task
-    shares = [max(0.6 - abs(delta - peak), 0) for delta in task.thresholds.grid]
-    scores = [Score(round(share * labels), labels, labels) for share in shares]
-    assert task.thresholds.choose(scores)[0] == chosen
 
 
 def test_one_turn_is_refused_with_what_needs_a_quote(encoder):

@@ -81,8 +81,8 @@ def test_reading_once_is_refused_with_a_variant(encoder):
 def test_punctuation_is_read_where_the_training_data_has_it(encoder, training_row, read):
     rows = [training_row | {"pairs": [PAIR]}]
     task = tiny.untrained_model("emotion-cause", encoder, rows=rows).task
-    passage = task.read(Document(text='tea! bus; "rain". noon'))
-    assert passage.pieces.token_ids == task.tokenizer.ids(read)
+    features = task.read(Document(text='tea! bus; "rain". noon'))
+    assert features.pieces.token_ids == task.tokenizer.ids(read)
 
 
 def test_a_turn_keeps_its_own_punctuation_and_an_empty_clause_gets_none(encoder):
@@ -145,11 +145,11 @@ def test_a_known_emotion_needs_no_first_turn(model):
 
 def test_a_long_document_is_encoded_once_however_many_emotions_it_has(model):
     clauses = Random(0).choices(tiny.FILLERS, k=400)
-    passage = model.task.read(Document(clauses=clauses, emotions=list(range(400))))
+    features = model.task.read(Document(clauses=clauses, emotions=list(range(400))))
     model.infer.tokens.clear()
-    [result] = model.run([passage], threshold=0)
+    [result] = model.run([features], threshold=0)
     assert set(model.infer.seconds) >= {"causes_of"}
-    assert 1 < model.infer.tokens.total() / len(passage.pieces.token_ids) <= 1.15
+    assert 1 < model.infer.tokens.total() / len(features.pieces.token_ids) <= 1.15
     assert all(abs(f.cause_index - f.emotion_index) <= REACH for f in result.findings)
 
 

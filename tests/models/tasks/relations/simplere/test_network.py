@@ -34,20 +34,22 @@ def test_the_network_follows_the_steps(encoder, pooled):
     setting = f"method.pool_mentions={pooled}"
     model = tiny.untrained_model("relations", encoder, setting, recipe="paper")
     network, rows = model.network, tiny.labelled("relations", 3)
-    prompts = [
+    inputs = [
         e.input
         for row in rows
         for e in model.task.training_document(Document.from_row(row)).examples
     ]
     expected = []
-    for prompt in prompts:
-        tokens = network.encode(network.collator.text([prompt]))
-        for n, marker in enumerate(prompt.markers):
+    for model_input in inputs:
+        tokens = network.encode(network.collator.text([model_input]))
+        for n, marker in enumerate(model_input.markers):
             pair = tokens[marker]
             if pooled:
-                x, y = (tokens[places].mean(0) for places in prompt.mentions[2 * n : 2 * n + 2])
+                x, y = (
+                    tokens[places].mean(0) for places in model_input.mentions[2 * n : 2 * n + 2]
+                )
                 pair = pair + torch.nn.functional.gelu(network.mentions(torch.cat([x, y, x * y])))
             expected.append(gate_by_the_steps(network.gate, tokens[0], pair)[0])
     torch.testing.assert_close(
-        tiny.logits_of(network, prompts), torch.cat(expected), atol=1e-4, rtol=1e-4
+        tiny.logits_of(network, inputs), torch.cat(expected), atol=1e-4, rtol=1e-4
     )

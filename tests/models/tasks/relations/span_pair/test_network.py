@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from ecre_models.data.records import Document
-from ecre_models.tasks.relations.span_pair.features.arguments import WIDEST
-from ecre_models.tasks.relations.span_pair.heads import SpanHead, bands_of, roles_of
+from ecre_models.tasks.relations.span_pair.features.arguments import MAX_SPAN_WIDTH
+from ecre_models.tasks.relations.span_pair.heads import SpanHead, distance_buckets_of, roles_of
 from tests import tiny
 
 
@@ -23,9 +23,9 @@ def test_roles_say_who_is_in_this_turn_the_one_before_and_the_next():
     assert roles.tolist() == [[9, 9, 14, 9, 9, 10], [4, 4, 1, 2, 2, 0]]
 
 
-def test_bands_count_from_the_nearest_mention():
+def test_distance_buckets_count_from_the_nearest_mention():
     mentioned = torch.tensor([[0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 1]]).bool()
-    assert bands_of(mentioned).tolist() == [[2, 3, 3, 4, 5, 5, 6, 2, 3, 3, 4]]
+    assert distance_buckets_of(mentioned).tolist() == [[2, 3, 3, 4, 5, 5, 6, 2, 3, 3, 4]]
 
 
 @pytest.mark.parametrize("row", [{"text": "tea"}, {"turns": ["Guest: tea", "Host: no"]}])
@@ -37,29 +37,29 @@ def test_every_weight_gets_a_gradient_even_with_no_pair(encoder, row):
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
 
 
-@pytest.mark.parametrize(("screen", "span_weight"), [(True, 0.1), (False, 1)])
-def test_with_a_screen_the_labels_weigh_most(encoder, screen, span_weight):
-    model = tiny.untrained_model("relations", encoder, f"method.screen_pairs={screen}")
+@pytest.mark.parametrize(("relatedness", "span_weight"), [(True, 0.1), (False, 1)])
+def test_with_a_relatedness_head_the_labels_weigh_most(encoder, relatedness, span_weight):
+    model = tiny.untrained_model("relations", encoder, f"method.screen_pairs={relatedness}")
     [example] = model.task.training_document(
         Document(turns=["Guest: tea", "Host: no"], relations=[])
     ).examples
-    spans = len(example.input.scene.token_ids) * WIDEST
-    pair = [1, 1, 0.3] if screen else [1, 1]
+    spans = len(example.input.window.token_ids) * MAX_SPAN_WIDTH
+    pair = [1, 1, 0.3] if relatedness else [1, 1]
     weights = model.network.collator.loss_weights(example.input)
     assert weights.tolist() == pytest.approx([span_weight] * spans + pair * 2)
 
 
-def test_a_scene_scores_the_same_alone_and_in_a_batch(encoder):
+def test_a_window_scores_the_same_alone_and_in_a_batch(encoder):
     model = tiny.untrained_model("relations", encoder)
     rows = [*tiny.labelled("relations", 3), {"text": "tea"}]
-    prompts = [
+    inputs = [
         e.input
         for row in rows
         for e in model.task.training_document(Document.from_row(row)).examples
     ]
-    alone = [tiny.logits_of(model.network, [prompt]) for prompt in prompts]
-    assert [len(logits) for logits in alone] == [prompt.outputs for prompt in prompts]
-    together = tiny.logits_of(model.network, prompts)
+    alone = [tiny.logits_of(model.network, [model_input]) for model_input in inputs]
+    assert [len(logits) for logits in alone] == [model_input.outputs for model_input in inputs]
+    together = tiny.logits_of(model.network, inputs)
     torch.testing.assert_close(together, torch.cat(alone), atol=1e-4, rtol=1e-4)
 
 

@@ -9,7 +9,10 @@ from hypothesis import strategies as st
 from ecre_models.data.records import Document
 from ecre_models.errors import InputError, Rejected
 from ecre_models.evaluation.metrics import Score
-from ecre_models.tasks.relations.span_pair.features.arguments import MOST_FOUND, WIDEST
+from ecre_models.tasks.relations.span_pair.features.arguments import (
+    MAX_FOUND_ARGUMENTS,
+    MAX_SPAN_WIDTH,
+)
 from tests import tiny
 
 LETTERS = list("abcdefghijklmnopqrstuvwxyz0123456789")
@@ -29,22 +32,26 @@ def pairs(*names):
     return [{"subject": subject, "object": other} for subject, other in names]
 
 
-def oracle(task, spans, asked, screen=1.0):
-    """Stands in for the network. `spans` gives some words' chances, and every pair is related."""
-    chances = {tuple(task.tokenizer.ids(words)): chance for words, chance in spans.items()}
+def oracle(task, spans, asked, relatedness=1.0):
+    """Stands in for the network. `spans` gives some words' scores, and every pair is related."""
+    probabilities = {
+        tuple(task.tokenizer.ids(words)): probability for words, probability in spans.items()
+    }
 
-    def answer(prompt):
-        assert len(prompt.scene.token_ids) <= task.manifest.max_tokens
-        asked.append(prompt)
-        if not prompt.wants_spans:
-            return [0.9, 0.01, screen] * len(prompt.pairs)
+    def answer(model_input):
+        assert len(model_input.window.token_ids) <= task.manifest.max_tokens
+        asked.append(model_input)
+        if not model_input.wants_spans:
+            return [0.9, 0.01, relatedness] * len(model_input.pairs)
         return [
-            chances.get(tuple(prompt.scene.token_ids[at : at + width + 1]), spans.get("", 0.0))
-            for at in range(len(prompt.scene.token_ids))
-            for width in range(WIDEST)
+            probabilities.get(
+                tuple(model_input.window.token_ids[at : at + width + 1]), spans.get("", 0.0)
+            )
+            for at in range(len(model_input.window.token_ids))
+            for width in range(MAX_SPAN_WIDTH)
         ]
 
-    return lambda prompts, cache=None: [np.array(answer(prompt)) for prompt in prompts]
+    return lambda inputs, cache=None: [np.array(answer(model_input)) for model_input in inputs]
 
 
 def find(task, row, spans=None, asked=None):
@@ -72,9 +79,9 @@ def test_arguments_are_the_speakers_the_entities_and_what_is_found(task):
 
 
 @pytest.mark.parametrize("listed", [None, pairs(("Guest", "Host"))])
-def test_the_screen_scales_a_score_even_if_the_pair_is_listed(task, listed):
-    passage = task.read(Document(turns=["Guest: mum", "Host: tea"], entity_pairs=listed))
-    [likely], [unlikely] = (task.find([passage], oracle(task, {}, [], p), 0.3) for p in (0.5, 0.2))
+def test_the_relatedness_scales_a_score_even_if_the_pair_is_listed(task, listed):
+    features = task.read(Document(turns=["Guest: mum", "Host: tea"], entity_pairs=listed))
+    [likely], [unlikely] = (task.find([features], oracle(task, {}, [], p), 0.3) for p in (0.5, 0.2))
     assert {finding.score for finding in likely} == {0.9 * 0.5}
     assert unlikely == []
 
@@ -188,8 +195,8 @@ def test_the_pairs_judged_grow_with_the_length_and_no_faster(task):
         asked, words = [], iter(range(1000, 10_000))
         lines = [f"P{n}: " + " ".join(str(next(words)) for _ in range(9)) for n in range(turns)]
         find(task, {"turns": lines}, {"": 0.9}, asked)
-        assert max(sum(not speaks for speaks in p.speaks) for p in asked) <= MOST_FOUND
-        return sum(len(prompt.pairs) for prompt in asked)
+        assert max(sum(not speaks for speaks in p.speaks) for p in asked) <= MAX_FOUND_ARGUMENTS
+        return sum(len(model_input.pairs) for model_input in asked)
 
     assert judged(200) < 11 * judged(20)
 
@@ -229,7 +236,7 @@ def test_names_and_timestamps_change_no_score(model):
     )
 
 
-def test_a_pairs_score_does_not_depend_on_its_company(model):
+def test_a_pairs_score_does_not_depend_on_the_other_pairs(model):
     row = {"turns": ["Guest: hello mum", "Host: the bus left"]}
     listed = pairs(("Guest", "Host"), ("Host", "mum"), ("bus", "Guest"), ("Host", "Guest"))
     together = scores(model, row | {"entity_pairs": listed})
@@ -246,28 +253,30 @@ def related(subject, other, *labels):
 
 
 @pytest.mark.parametrize(
-    ("screen", "expected"),
+    ("relatedness", "expected"),
     [
         (True, "1001 ???0 0?0? 0011 0001 ???0"),
         (False, "100 000 0?0 001 000 000"),
     ],
 )
-def test_unlisted_pairs_are_negatives_but_for_a_usual_inverse(encoder, screen, expected):
+def test_unlisted_pairs_are_negatives_but_for_a_usual_inverse(encoder, relatedness, expected):
     turns = ["Guest: hello mum", "Host: tea"]
     both_ways = [related("Guest", "Host", "child_of"), related("Host", "Guest", "parent_of")]
     one_way = [both_ways[0], related("Host", "mum", "called"), related("mum", "Guest")]
     rows = [{"turns": turns, "relations": r} for r in (both_ways, both_ways, one_way)]
-    setting = f"method.screen_pairs={screen}"
+    setting = f"method.screen_pairs={relatedness}"
     task = tiny.untrained_model("relations", encoder, setting, rows=rows).task
     assert task.manifest.labels == ["child_of", "parent_of", "called"]
     assert task.method.inverses == {"child_of": "parent_of", "parent_of": "child_of"}
 
     row = rows[2] | {"entity_pairs": pairs(("Guest", "Host"))}
-    [(prompt, targets)] = task.training_document(Document.from_row(row)).examples
-    spans = len(prompt.scene.token_ids) * WIDEST
+    [(model_input, targets)] = task.training_document(Document.from_row(row)).examples
+    spans = len(model_input.window.token_ids) * MAX_SPAN_WIDTH
     [mum] = task.tokenizer.ids("mum")
-    assert [n for n in range(spans) if targets[n]] == [prompt.scene.token_ids.index(mum) * WIDEST]
-    assert prompt.pairs == [(0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1)]
+    assert [n for n in range(spans) if targets[n]] == [
+        model_input.window.token_ids.index(mum) * MAX_SPAN_WIDTH
+    ]
+    assert model_input.pairs == [(0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1)]
     written = "".join("?" if math.isnan(target) else f"{target:g}" for target in targets[spans:])
     assert written == expected.replace(" ", "")
 
@@ -275,22 +284,15 @@ def test_unlisted_pairs_are_negatives_but_for_a_usual_inverse(encoder, screen, e
         tiny.untrained_model("relations", encoder, "method.inverses.spose=spose", rows=rows)
 
 
-def test_each_pose_and_what_its_candidates_cover(task):
+def test_each_candidate_mode_and_what_its_candidates_cover(task):
     relations = [related("Guest", "mum", "child_of"), related("Guest", "bus", "works_for")]
     document = Document.from_row({"turns": ["Guest: mum", "Host: bus tea"], "relations": relations})
     covered = {}
-    for name, pose in task.candidate_modes(task.method).items():
-        found = find(task, pose(document).model_dump(), {"mum": 0.9})
+    for name, mode in task.candidate_modes(task.method).items():
+        found = find(task, mode(document).model_dump(), {"mum": 0.9})
         covered[name] = task.coverage(document, found)
     assert covered == {
         "given": Score(2, 2, 2),
         "entities": Score(2, 12, 2),
         "found": Score(1, 6, 2),
     }
-
-
-def test_only_the_threshold_for_unlisted_pairs_leans_towards_a_half(task):
-    """F1 is 60 at 0.2, and a point less at each step. 100 labels make its error 4.9."""
-    shares = [max(0.6 - abs(threshold - 0.2), 0) for threshold in task.thresholds.grid]
-    scores = [Score(round(share * 100), 100, 100) for share in shares]
-    assert [task.thresholds.choose(scores, kind)[0] for kind in (None, "given")] == [0.24, 0.2]

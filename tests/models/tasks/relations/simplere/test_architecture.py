@@ -24,23 +24,23 @@ def read(task, **row):
 
 
 def find(task, row, probabilities=(0.9, 0.1), threshold=0.5):
-    def infer(prompts):
-        return [np.tile(probabilities, len(prompt.pairs)) for prompt in prompts]
+    def infer(inputs):
+        return [np.tile(probabilities, len(model_input.pairs)) for model_input in inputs]
 
     return task.find([read(task, **row)], infer, threshold)[0]
 
 
 def test_the_sequence_is_the_papers(task):
     given_pairs = pairs(("Host", "Guest"), ("Guest", "the bus"))
-    [prompt] = read(task, turns=["Guest: tea", "Host: guest"], entity_pairs=given_pairs).prompts
+    [model_input] = read(task, turns=["Guest: tea", "Host: guest"], entity_pairs=given_pairs).inputs
     cls, sep, ids = task.tokenizer.cls, task.tokenizer.sep, task.tokenizer.ids
-    assert prompt.token_ids == [
+    assert model_input.token_ids == [
         *(cls, *ids("guest: tea host: guest"), sep),
         *(*ids("host"), cls, *ids("guest"), sep),
         *(*ids("guest"), cls, *ids("the bus"), sep),
     ]
-    assert (prompt.first_part, prompt.markers) == (8, [9, 13])
-    assert prompt.mentions == [[4], [1], [1], [14, 15, 16]]
+    assert (model_input.first_part, model_input.markers) == (8, [9, 13])
+    assert model_input.mentions == [[4], [1], [1], [14, 15, 16]]
 
 
 @pytest.mark.parametrize(
@@ -57,9 +57,9 @@ def test_the_other_sequences(encoder, setting, sequences, markers):
     task = tiny.untrained_model("relations", encoder, f"method.{setting}", recipe="paper").task
     ids = {word: task.tokenizer.ids(word)[0] for word in ("tea", "a", "b")}
     ids |= {"^": task.tokenizer.cls, "|": task.tokenizer.sep}
-    prompts = read(task, text="tea", entity_pairs=pairs("ab", "ba")).prompts
-    assert [p.token_ids for p in prompts] == [[ids[w] for w in s.split()] for s in sequences]
-    assert [p.markers for p in prompts] == markers
+    inputs = read(task, text="tea", entity_pairs=pairs("ab", "ba")).inputs
+    assert [p.token_ids for p in inputs] == [[ids[w] for w in s.split()] for s in sequences]
+    assert [p.markers for p in inputs] == markers
     with pytest.raises(InputError, match="use the paper recipe"):
         tiny.untrained_model("relations", encoder, f"method.{setting}")
 
@@ -68,26 +68,31 @@ def test_the_other_sequences(encoder, setting, sequences, markers):
 def test_every_pair_is_whole_in_some_sequence_and_no_text_is_lost(task, lengths, count, words):
     names = [f"{n} " * words for n in range(count)]
     turns = [f"Host: {n % count} " + "tea " * length for n, length in enumerate(lengths)]
-    passage = read(task, turns=turns, entities=names)
-    assert len(passage.pairs) == (count + 1) * count
-    assert {pair for p in passage.prompts for pair in p.pairs} == set(range(len(passage.pairs)))
-    for prompt in passage.prompts:
-        assert len(prompt.token_ids) <= task.manifest.max_tokens
-        for pair, marker in zip(prompt.pairs, prompt.markers, strict=True):
-            first, second = (argument.token_ids for argument in passage.pairs[pair])
-            written = prompt.token_ids[marker - len(first) : marker + len(second) + 2]
+    features = read(task, turns=turns, entities=names)
+    assert len(features.pairs) == (count + 1) * count
+    assert {pair for p in features.inputs for pair in p.pairs} == set(range(len(features.pairs)))
+    for model_input in features.inputs:
+        assert len(model_input.token_ids) <= task.manifest.max_tokens
+        for pair, marker in zip(model_input.pairs, model_input.markers, strict=True):
+            first, second = (argument.token_ids for argument in features.pairs[pair])
+            written = model_input.token_ids[marker - len(first) : marker + len(second) + 2]
             assert written == [*first, task.tokenizer.cls, *second, task.tokenizer.sep]
     turns = [f"{'Host' if n % 2 else 'Guest'}: {turn}" for n, turn in enumerate(turns * 2)]
-    seen = {at for prompt in read(task, turns=turns).prompts for part in prompt.view for at in part}
+    seen = {
+        at
+        for model_input in read(task, turns=turns).inputs
+        for part in model_input.ranges
+        for at in part
+    }
     assert seen == set(range(len(task.tokenizer.ids(" ".join(turns)))))
 
 
 def test_a_window_within_a_long_turn_is_told_who_speaks(task):
-    prompts = read(task, turns=["Guest: no", "Host: " + "tea " * 400]).prompts
-    assert len(prompts) > 4
-    for prompt in prompts[1:]:
-        assert prompt.token_ids[1:6] == task.tokenizer.ids("guest: host: tea")
-        assert prompt.mentions == [[1], [3], [3], [1]]
+    inputs = read(task, turns=["Guest: no", "Host: " + "tea " * 400]).inputs
+    assert len(inputs) > 4
+    for model_input in inputs[1:]:
+        assert model_input.token_ids[1:6] == task.tokenizer.ids("guest: host: tea")
+        assert model_input.mentions == [[1], [3], [3], [1]]
 
 
 def test_speakers_and_entities_are_the_candidates(task):
@@ -113,7 +118,7 @@ def test_offsets_are_exact_whatever_the_tokenizer_normalizes(task, noise):
         assert text[f.object_start : f.object_end] == f.object
 
 
-def test_arguments_are_placed_at_whole_words(task):
+def test_arguments_are_located_at_whole_words(task):
     text = "😀\nSpeaker 10: a steam bath\nSpeaker 1: my TEAM"
     [f] = find(task, {"text": text, "entity_pairs": pairs(("Speaker 1", "team"))})
     assert (f.subject_turn, f.subject_start) == (2, text.index("Speaker 1:"))
@@ -132,7 +137,7 @@ def test_a_given_span_chooses_the_mention(task):
 
 def test_a_pair_scored_in_many_windows_is_found_once(task):
     row = {"turns": ["Guest: the bus left", "Host: it was noon"] * 100}
-    assert len(read(task, **row).prompts) > 5
+    assert len(read(task, **row).inputs) > 5
     assert [(f.subject, f.object) for f in find(task, row)] == [
         ("Guest", "Host"),
         ("Host", "Guest"),

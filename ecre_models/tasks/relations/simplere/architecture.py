@@ -1,0 +1,130 @@
+"""The SimpleRE architecture, as the task uses it."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from ecre_models.data.records import Document, EntityPair, Span
+from ecre_models.errors import Skipped
+from ecre_models.manifest import Manifest
+from ecre_models.nn.inputs import Infer
+from ecre_models.tasks.base import Example
+from ecre_models.tasks.relations.candidates import candidates
+from ecre_models.tasks.relations.labels.gold import training_pairs
+from ecre_models.tasks.relations.reading.architecture import (
+    Architecture,
+    ArgumentLocation,
+    PairScores,
+)
+from ecre_models.tasks.relations.reading.modes import DocumentMode
+from ecre_models.tasks.relations.reading.windows import Speaker, TokenRanges
+from ecre_models.tasks.relations.simplere.inputs import (
+    ArgumentPair,
+    PairInput,
+    PairInputBuilder,
+    TokenizedArgument,
+)
+from ecre_models.text.names.mentions import MentionFinder
+from ecre_models.text.segments import Segment, parts_of, turns_of
+from ecre_models.text.tokenizer import Tokenizer, Tokens
+from ecre_models.text.windows import Pieces
+
+if TYPE_CHECKING:
+    from ecre_models.nn.encoder.model import Encoder
+    from ecre_models.nn.network import Network
+
+
+@dataclass(frozen=True, slots=True)
+class PairFeatures:
+    """A document's candidate pairs, and the model inputs that hold them."""
+
+    pairs: list[ArgumentPair]
+    inputs: list[PairInput]
+    is_dialogue: bool
+
+    def locate(self, argument: TokenizedArgument, ranges: TokenRanges) -> ArgumentLocation:
+        """Locate an argument at its first mention in the window, or else in the document."""
+        mention = next(iter(argument.within(ranges) or argument.mentions), None)
+        turn = mention.segment if mention and self.is_dialogue else None
+        return ArgumentLocation(argument.name, turn, mention.span if mention else None)
+
+
+class SimpleRE(Architecture[PairFeatures]):
+    """The paper's architecture, which scores the pairs that are written after the text."""
+
+    def __init__(self, mode: DocumentMode, manifest: Manifest, tokenizer: Tokenizer) -> None:
+        self._mode, self._labels, self._tokenizer = mode, manifest.labels, tokenizer
+        self._builder = PairInputBuilder(mode, tokenizer, manifest.max_tokens, len(manifest.labels))
+
+    def featurize(self, document: Document) -> PairFeatures:
+        turns = turns_of(document)
+        return self._features(document, turns, candidates(document, turns))
+
+    def network(self, encoder: Encoder) -> Network:
+        from ecre_models.tasks.relations.simplere.network import SimpleRENetwork
+
+        return SimpleRENetwork(encoder, len(self._labels), self._mode)
+
+    def examples(self, document: Document) -> list[Example]:
+        turns = turns_of(document)
+        labelled = training_pairs(document, candidates(document, turns))
+        targets = [self._mode.targets(own, self._labels) for own in labelled.values()]
+        return [
+            Example(model_input, [target for pair in model_input.pairs for target in targets[pair]])
+            for model_input in self._features(document, turns, list(labelled)).inputs
+        ]
+
+    def score_pairs(
+        self, featurized: Sequence[PairFeatures], infer: Infer, threshold: float
+    ) -> Iterator[PairScores]:
+        asked = [
+            (n, model_input)
+            for n, features in enumerate(featurized)
+            for model_input in features.inputs
+        ]
+        answers = infer([model_input for _, model_input in asked])
+        for (n, model_input), answer in zip(asked, answers, strict=True):
+            features, rows = featurized[n], answer.reshape(-1, len(self._labels)).tolist()
+            for pair, probabilities in zip(model_input.pairs, rows, strict=True):
+                subject, other = (
+                    features.locate(one, model_input.ranges) for one in features.pairs[pair]
+                )
+                yield PairScores(n, pair, subject, other, probabilities)
+
+    def _features(
+        self, document: Document, turns: list[Segment], pairs: Sequence[EntityPair]
+    ) -> PairFeatures:
+        if not pairs:
+            raise Skipped("no pair to judge: that takes two speakers or entities, or entity_pairs")
+        segments = parts_of(document, turns)
+        tokens = self._tokenizer.encode([segment.text for segment in segments])
+        pieces = Pieces.cut(tokens.ids, self._builder.longest_piece)
+        if not pieces:
+            raise Skipped("the text has no words")
+        finder = MentionFinder(segments, tokens)
+
+        @cache
+        def argument(name: str, span: Span | None) -> TokenizedArgument:
+            mentions = finder.at(name, span) if span else finder.of_name(name)
+            return TokenizedArgument(name, self._tokenizer.ids(name), mentions)
+
+        arguments = [
+            (argument(pair.subject, pair.subject_span), argument(pair.object, pair.object_span))
+            for pair in pairs
+        ]
+        inputs = self._builder.inputs(pieces, list(_speakers(segments, tokens)), arguments)
+        return PairFeatures(arguments, inputs, bool(turns))
+
+
+def _speakers(segments: Sequence[Segment], tokens: Tokens) -> Iterator[Speaker]:
+    """Yield each segment's speaker, with the number of tokens up to the end of their name."""
+    first = offset = 0
+    for (text, _, name, _), ids in zip(segments, tokens.ids, strict=True):
+        end = offset + text.find(name) + len(name) if name else -1
+        after_name = bisect_right(tokens.starts, end, first, first + len(ids))
+        yield Speaker(name or None, after_name - first)
+        first, offset = first + len(ids), offset + len(text) + 1

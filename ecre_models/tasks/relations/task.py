@@ -120,14 +120,14 @@ class Relations(
         self, featurized: Sequence[Any], infer: Infer, threshold: float
     ) -> list[list[Relation]]:
         by_pair: list[dict[Any, list[PairScores]]] = [defaultdict(list) for _ in featurized]
-        for scores in self.architecture.score_pairs(featurized, infer, threshold):
+        for scores in self.architecture.pair_scores(featurized, infer, threshold):
             by_pair[scores.document][scores.pair].append(scores)
         return [self._mode.relations(own, self.manifest.labels, threshold) for own in by_pair]
 
     def explain(self, features: Any, infer: Infer) -> list[AnsweredQuery]:
         """Return each pair that was judged, with its three likeliest labels."""
         queries = []
-        for pair in self.architecture.score_pairs([features], infer, self.thresholds.lowest):
+        for pair in self.architecture.pair_scores([features], infer, self.thresholds.lowest):
             answers = zip(self.manifest.labels, pair.probabilities, strict=True)
             query = f"{pair.subject.name} → {pair.object.name}"
             queries.append(AnsweredQuery(query, nlargest(3, answers, key=itemgetter(1))))

@@ -39,7 +39,7 @@ class PairScores(NamedTuple):
     probabilities: Sequence[float]
 
 
-class Architecture(ABC, Generic[FeaturesT]):
+class RelationArchitecture(ABC, Generic[FeaturesT]):
     """One way to turn documents into model inputs, and the network's answers into pair scores."""
 
     @abstractmethod
@@ -63,7 +63,7 @@ class Architecture(ABC, Generic[FeaturesT]):
         """Return a labelled document's training examples."""
 
     @abstractmethod
-    def score_pairs(
+    def pair_scores(
         self, featurized: Sequence[FeaturesT], infer: Infer, threshold: float
     ) -> Iterator[PairScores]:
         """Yield the pairs' scores. Those with no label above the threshold may be left out."""

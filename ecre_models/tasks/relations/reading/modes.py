@@ -7,7 +7,7 @@ from ecre_models.data.records import Document
 from ecre_models.tasks.base import UNKNOWN
 from ecre_models.tasks.relations.config import Method
 from ecre_models.tasks.relations.findings import Relation, relations_of
-from ecre_models.tasks.relations.reading.architecture import Architecture, PairScores
+from ecre_models.tasks.relations.reading.architecture import PairScores, RelationArchitecture
 from ecre_models.text.segments import Segment, parts_of, turns_of
 
 
@@ -31,7 +31,7 @@ class DocumentMode:
         """Return the settings and the labels, with what this mode takes from the training data."""
         return self.method, labels
 
-    def wrap(self, architecture: Architecture[Any]) -> Architecture[Any]:
+    def wrap(self, architecture: RelationArchitecture[Any]) -> RelationArchitecture[Any]:
         """Return the architecture that reads a whole row, given `SimpleRE` or `SpanPair`."""
         return architecture
 

@@ -14,9 +14,9 @@ from ecre_models.nn.inputs import Infer
 from ecre_models.tasks.base import Example
 from ecre_models.tasks.relations.candidates import check_entity_count, check_pair_count
 from ecre_models.tasks.relations.reading.architecture import (
-    Architecture,
     ArgumentLocation,
     PairScores,
+    RelationArchitecture,
 )
 from ecre_models.text.names.mentions import MentionFinder
 from ecre_models.text.prose.clauses import sentence_spans
@@ -55,10 +55,10 @@ class SentenceFeatures(NamedTuple):
     """Whether each of the row's `entity_pairs` is in some sentence."""
 
 
-class PerSentence(Architecture[SentenceFeatures]):
+class PerSentence(RelationArchitecture[SentenceFeatures]):
     """Runs another architecture on each sentence of a document."""
 
-    def __init__(self, architecture: Architecture[Any]) -> None:
+    def __init__(self, architecture: RelationArchitecture[Any]) -> None:
         self._inner = architecture
 
     def featurize(self, document: Document) -> SentenceFeatures:
@@ -69,9 +69,8 @@ class PerSentence(Architecture[SentenceFeatures]):
                 featurized.append((sentence, self._inner.featurize(part)))
         if not featurized:
             raise Skipped("no pair to judge: no sentence holds two `entities`, or a listed pair")
-        return SentenceFeatures(
-            featurized, all(map(split.sentences_with, document.entity_pairs or []))
-        )
+        has_all_pairs = all(map(split.sentences_with, document.entity_pairs or []))
+        return SentenceFeatures(featurized, has_all_pairs)
 
     def is_listed(self, features: SentenceFeatures) -> bool:
         return self._inner.is_listed(features.sentences[0][1])
@@ -101,7 +100,7 @@ class PerSentence(Architecture[SentenceFeatures]):
             raise Skipped("no sentence holds a pair")
         return examples
 
-    def score_pairs(
+    def pair_scores(
         self, featurized: Sequence[SentenceFeatures], infer: Infer, threshold: float
     ) -> Iterator[PairScores]:
         sentences = [
@@ -110,7 +109,7 @@ class PerSentence(Architecture[SentenceFeatures]):
             for sentence, _ in features.sentences
         ]
         inner_features = [own for features in featurized for _, own in features.sentences]
-        for scores in self._inner.score_pairs(inner_features, infer, threshold):
+        for scores in self._inner.pair_scores(inner_features, infer, threshold):
             document, sentence = sentences[scores.document]
             yield PairScores(
                 document=document,
@@ -134,7 +133,7 @@ class _SplitDocument:
         extents = [extent for extent in map(_extent, pairs) if extent]
         located = list(map(MentionFinder(segments).within_segment, extents))
         if not segments or None in located:
-            # A pair that no one turn or clause holds has the text read as plain prose.
+            # If some pair lies in no single turn or clause, the text is read as plain prose.
             turns, segments = [], [Segment(document.text or "", 0)]
             located = [(0, extent) for extent in extents]
         kept_whole: dict[int, list[Span]] = defaultdict(list)

@@ -10,7 +10,7 @@ from ecre_models.tasks.base import UNKNOWN
 from ecre_models.tasks.relations.config import Method
 from ecre_models.tasks.relations.findings import Relation
 from ecre_models.tasks.relations.labels.gold import gold_triples
-from ecre_models.tasks.relations.reading.architecture import Architecture, PairScores
+from ecre_models.tasks.relations.reading.architecture import PairScores, RelationArchitecture
 from ecre_models.tasks.relations.reading.modes import DocumentMode
 from ecre_models.tasks.relations.sentences.architecture import PerSentence, split_sentences
 from ecre_models.text.segments import Segment
@@ -37,7 +37,7 @@ class SentenceMode(DocumentMode):
             method = method.model_copy(update={"one_way": is_one_way(documents)})
         return method, [*(label for label in labels if label != NO_RELATION), NO_RELATION]
 
-    def wrap(self, architecture: Architecture[Any]) -> Architecture[Any]:
+    def wrap(self, architecture: RelationArchitecture[Any]) -> RelationArchitecture[Any]:
         return PerSentence(architecture)
 
     def segments(self, document: Document) -> list[Segment]:

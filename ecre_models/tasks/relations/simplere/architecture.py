@@ -16,9 +16,9 @@ from ecre_models.tasks.base import Example
 from ecre_models.tasks.relations.candidates import candidates
 from ecre_models.tasks.relations.labels.gold import training_pairs
 from ecre_models.tasks.relations.reading.architecture import (
-    Architecture,
     ArgumentLocation,
     PairScores,
+    RelationArchitecture,
 )
 from ecre_models.tasks.relations.reading.modes import DocumentMode
 from ecre_models.tasks.relations.reading.windows import Speaker, TokenRanges
@@ -53,7 +53,7 @@ class PairFeatures:
         return ArgumentLocation(argument.name, turn, mention.span if mention else None)
 
 
-class SimpleRE(Architecture[PairFeatures]):
+class SimpleRE(RelationArchitecture[PairFeatures]):
     """The paper's architecture, which scores the pairs that are written after the text."""
 
     def __init__(self, mode: DocumentMode, manifest: Manifest, tokenizer: Tokenizer) -> None:
@@ -78,21 +78,15 @@ class SimpleRE(Architecture[PairFeatures]):
             for model_input in self._features(document, turns, list(labelled)).inputs
         ]
 
-    def score_pairs(
+    def pair_scores(
         self, featurized: Sequence[PairFeatures], infer: Infer, threshold: float
     ) -> Iterator[PairScores]:
-        asked = [
-            (n, model_input)
-            for n, features in enumerate(featurized)
-            for model_input in features.inputs
-        ]
-        answers = infer([model_input for _, model_input in asked])
-        for (n, model_input), answer in zip(asked, answers, strict=True):
+        asked = [(n, one) for n, features in enumerate(featurized) for one in features.inputs]
+        answers = infer([one for _, one in asked])
+        for (n, one), answer in zip(asked, answers, strict=True):
             features, rows = featurized[n], answer.reshape(-1, len(self._labels)).tolist()
-            for pair, probabilities in zip(model_input.pairs, rows, strict=True):
-                subject, other = (
-                    features.locate(one, model_input.ranges) for one in features.pairs[pair]
-                )
+            for pair, probabilities in zip(one.pairs, rows, strict=True):
+                subject, other = (features.locate(a, one.ranges) for a in features.pairs[pair])
                 yield PairScores(n, pair, subject, other, probabilities)
 
     def _features(

@@ -81,13 +81,12 @@ class PairInputBuilder:
             )
         room = self._max_tokens - 2
         windows = window_ranges_of(pieces, speakers, room - max(self._max_tokens // 8, longest))
-        return [
-            self._input(pieces, ranges, pairs, group)
-            for ranges, members in zip(windows, _pairs_by_window(pairs, windows), strict=True)
-            for group in _groups_that_fit(
-                pairs, members, room - sum(map(len, ranges)), self._most_pairs
-            )
-        ]
+        inputs = []
+        for ranges, members in zip(windows, _pairs_by_window(pairs, windows), strict=True):
+            room_for_pairs = room - sum(map(len, ranges))
+            for group in _groups_that_fit(pairs, members, room_for_pairs, self._most_pairs):
+                inputs.append(self._input(pieces, ranges, pairs, group))
+        return inputs
 
     def _input(
         self, pieces: Pieces, ranges: TokenRanges, pairs: Sequence[ArgumentPair], group: list[int]

@@ -18,9 +18,9 @@ from ecre_models.nn.inputs import EncodingCache, Infer
 from ecre_models.tasks.base import UNKNOWN, Example
 from ecre_models.tasks.relations.candidates import candidates, check_entity_count
 from ecre_models.tasks.relations.reading.architecture import (
-    Architecture,
     ArgumentLocation,
     PairScores,
+    RelationArchitecture,
 )
 from ecre_models.tasks.relations.reading.modes import DocumentMode
 from ecre_models.tasks.relations.span_pair.features.arguments import (
@@ -102,7 +102,7 @@ class _WindowArguments(NamedTuple):
     arguments: list[WindowArgument]
 
 
-class SpanPair(Architecture[WindowFeatures]):
+class SpanPair(RelationArchitecture[WindowFeatures]):
     """Encodes each window once, finds its arguments, and then judges their pairs."""
 
     def __init__(self, mode: DocumentMode, manifest: Manifest, tokenizer: Tokenizer) -> None:
@@ -114,9 +114,8 @@ class SpanPair(Architecture[WindowFeatures]):
 
     def featurize(self, document: Document) -> WindowFeatures:
         if document.entity_pairs is None:
-            return self._features(
-                self._mention_index(document, set(map(key_of, document.entities or [])))
-            )
+            entities = set(map(key_of, document.entities or []))
+            return self._features(self._mention_index(document, entities))
         listed: ListedPairs = defaultdict(set)
         for subject, other in map(_keys, candidates(document, [])):
             listed[subject].add(other)
@@ -172,7 +171,7 @@ class SpanPair(Architecture[WindowFeatures]):
                 spans = []
         return examples
 
-    def score_pairs(
+    def pair_scores(
         self, featurized: Sequence[WindowFeatures], infer: Infer, threshold: float
     ) -> Iterator[PairScores]:
         every = (
@@ -190,9 +189,8 @@ class SpanPair(Architecture[WindowFeatures]):
                 arguments += found_arguments(
                     alignment, names, window, arguments, probabilities, threshold
                 )
-            yield from self._score_windows(
-                featurized, windows, partial(infer, cache=cache), threshold
-            )
+            cached_infer = partial(infer, cache=cache)
+            yield from self._score_windows(featurized, windows, cached_infer, threshold)
 
     def _score_windows(
         self,
@@ -220,10 +218,9 @@ class SpanPair(Architecture[WindowFeatures]):
                 scores = (found * relatedness)[:, None] * rows[:, :count]
                 for row in np.flatnonzero(scores.max(1) > threshold):
                     subject, other = (arguments[index] for index in pairs[row])
+                    key = subject.key, other.key
                     first, second = map(featurized[n].locate, (subject, other))
-                    yield PairScores(
-                        n, (subject.key, other.key), first, second, scores[row].tolist()
-                    )
+                    yield PairScores(n, key, first, second, scores[row].tolist())
 
     def _mention_index(
         self, document: Document, keys: set[ArgumentKey], *, with_speakers: bool = True

@@ -88,9 +88,9 @@ class MentionIndex:
 
     def speaker(self, name: str) -> str | None:
         """Return a name as the transcript spells it, if it is a speaker's."""
-        return (
-            name if name in self.dialogue.speaker_mentions else self._speakers.get(normalized(name))
-        )
+        if name in self.dialogue.speaker_mentions:
+            return name
+        return self._speakers.get(normalized(name))
 
     def within(self, ranges: TokenRanges) -> list[WindowArgument]:
         """Return a window's arguments, sorted by key.
@@ -142,9 +142,8 @@ def found_arguments(
     present = {argument.key for argument in known if not argument.speaks}
     likely = np.flatnonzero(probabilities > max(threshold, MIN_SPAN_PROBABILITY))
     found: list[WindowArgument] = []
-    for probability, index in sorted(
-        ((probabilities.item(n), n) for n in likely.tolist()), reverse=True
-    ):
+    ranked = sorted(((probabilities.item(n), n) for n in likely.tolist()), reverse=True)
+    for probability, index in ranked:
         position, width = index // MAX_SPAN_WIDTH, index % MAX_SPAN_WIDTH + 1
         if not taken.isdisjoint(window.tokens[position : position + width]):
             continue

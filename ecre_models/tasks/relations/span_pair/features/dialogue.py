@@ -44,7 +44,7 @@ class TokenAlignment:
 
     finder: MentionFinder
     starts: list[int]
-    """Each segment's first token, and the number of all of them."""
+    """The index of each segment's first token, followed by the number of all tokens."""
 
     prefix_lengths: list[int]
     """The number of tokens in each segment's `Speaker 1:`, or 0 if it has no speaker."""

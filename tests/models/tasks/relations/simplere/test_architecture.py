@@ -87,6 +87,17 @@ def test_every_pair_is_whole_in_some_sequence_and_no_text_is_lost(task, lengths,
     assert seen == set(range(len(task.tokenizer.ids(" ".join(turns)))))
 
 
+@given(st.lists(st.sampled_from(["a", "b", "c", "tea " * 60]), min_size=1, max_size=20))
+def test_a_pair_is_scored_in_the_windows_that_hold_both_or_else_in_the_first_of_each(task, words):
+    features = read(task, text=" ".join(words), entities=["a", "b", "c"])
+    windows = [one.ranges for one in features.inputs]
+    for index, pair in enumerate(features.pairs):
+        first, second = ([w for w in windows if argument.within(w)] for argument in pair)
+        expected = [w for w in first if w in second] or first[:1] + second[:1] or windows[:1]
+        scored = {tuple(one.ranges) for one in features.inputs if index in one.pairs}
+        assert scored == set(map(tuple, expected))
+
+
 def test_a_window_within_a_long_turn_is_told_who_speaks(task):
     inputs = read(task, turns=["Guest: no", "Host: " + "tea " * 400]).inputs
     assert len(inputs) > 4

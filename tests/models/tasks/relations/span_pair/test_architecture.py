@@ -130,6 +130,20 @@ def test_a_span_may_be_part_of_a_speakers_name(task):
         task.training_document(Document(text=text, relations=[related("Head", "Host") | pair]))
 
 
+def test_checking_and_training_accept_the_same_spans(task):
+    def document(start, end):
+        label = related("Host", "cafe\u0301") | {"object_start": start, "object_end": end}
+        return Document(text="Host: a café", relations=[label])
+
+    assert task.gold(task.method, document(8, 12)) == []
+    assert task.training_document(document(8, 12)).examples
+    for wrong in (document(6, 10), document(8, 13)):
+        with pytest.raises(Rejected, match=r"`relations\.0`.*span"):
+            task.gold(task.method, wrong)
+        with pytest.raises(Rejected, match="span"):
+            task.training_document(wrong)
+
+
 def test_a_row_says_if_some_of_its_pairs_could_not_be_judged(model):
     rows = [
         {"text": "Host: O’Clock\nGuest: no", "entity_pairs": pairs(("Host", "Guest"), ("Host", o))}
@@ -253,18 +267,18 @@ def related(subject, other, *labels):
 
 
 @pytest.mark.parametrize(
-    ("relatedness", "expected"),
+    ("screen_pairs", "expected"),
     [
         (True, "1001 ???0 0?0? 0011 0001 ???0"),
         (False, "100 000 0?0 001 000 000"),
     ],
 )
-def test_unlisted_pairs_are_negatives_but_for_a_usual_inverse(encoder, relatedness, expected):
+def test_unlisted_pairs_are_negatives_but_for_a_usual_inverse(encoder, screen_pairs, expected):
     turns = ["Guest: hello mum", "Host: tea"]
     both_ways = [related("Guest", "Host", "child_of"), related("Host", "Guest", "parent_of")]
     one_way = [both_ways[0], related("Host", "mum", "called"), related("mum", "Guest")]
     rows = [{"turns": turns, "relations": r} for r in (both_ways, both_ways, one_way)]
-    setting = f"method.screen_pairs={relatedness}"
+    setting = f"method.screen_pairs={screen_pairs}"
     task = tiny.untrained_model("relations", encoder, setting, rows=rows).task
     assert task.manifest.labels == ["child_of", "parent_of", "called"]
     assert task.method.inverses == {"child_of": "parent_of", "parent_of": "child_of"}

@@ -37,14 +37,14 @@ def test_every_weight_gets_a_gradient_even_with_no_pair(encoder, row):
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
 
 
-@pytest.mark.parametrize(("relatedness", "span_weight"), [(True, 0.1), (False, 1)])
-def test_with_a_relatedness_head_the_labels_weigh_most(encoder, relatedness, span_weight):
-    model = tiny.untrained_model("relations", encoder, f"method.screen_pairs={relatedness}")
+@pytest.mark.parametrize(("screen_pairs", "span_weight"), [(True, 0.1), (False, 1)])
+def test_with_a_relatedness_head_the_labels_weigh_most(encoder, screen_pairs, span_weight):
+    model = tiny.untrained_model("relations", encoder, f"method.screen_pairs={screen_pairs}")
     [example] = model.task.training_document(
         Document(turns=["Guest: tea", "Host: no"], relations=[])
     ).examples
     spans = len(example.input.window.token_ids) * MAX_SPAN_WIDTH
-    pair = [1, 1, 0.3] if relatedness else [1, 1]
+    pair = [1, 1, 0.3] if screen_pairs else [1, 1]
     weights = model.network.collator.loss_weights(example.input)
     assert weights.tolist() == pytest.approx([span_weight] * spans + pair * 2)
 

@@ -12,7 +12,7 @@ from ecre_models.text.segments import Segment, turns_of
 
 MAX_PAIRS = 50_000
 MAX_ENTITIES = 5_000
-_AND = regex.compile(r"\s*(?:[,&/、]|\bucket\b)\s*")
+_AND = regex.compile(r"\s*(?:[,&/、]|\band\b)\s*")
 
 
 def candidates(document: Document, turns: Sequence[Segment]) -> list[EntityPair]:

@@ -1,4 +1,4 @@
-"""Text in, results out: the two extractors, with no Ray and no storage."""
+"""The extraction models, which turn text into results. They need no Ray and no storage."""
 
 from __future__ import annotations
 

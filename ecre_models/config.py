@@ -11,15 +11,19 @@ QUANTIZED_PRECISIONS = {"int8": "cpu", "fp8": "gpu"}
 
 
 class Settings(BaseModel):
+    """The base class of all settings, which are immutable and refuse unknown keys."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class EncoderSettings(Settings):
+    """The `encoder` settings, which choose the pretrained encoder and its dropout."""
+
     name: str | None = None
-    """A hub id or a folder. By default, the bert-base for the data's language."""
+    """This is a hub id or a folder. The default is the bert-base for the data's language."""
 
     tokenizer: str | None = None
-    """A hub id or a folder, for an encoder that was published without its tokenizer's settings."""
+    """An encoder that was published without its tokenizer needs one from this hub id or folder."""
 
     layers: PositiveInt | None = None
     """Keep only this many of the first layers."""
@@ -27,19 +31,21 @@ class EncoderSettings(Settings):
     max_tokens: int = Field(default=512, ge=128)
     dropout: Share = 0.1
     attention_dropout: Share = 0.0
-    """Off by default, since the fused attention kernels do not have it."""
+    """It is off by default, because the fused attention kernels do not support it."""
 
 
 class TrainingSettings(Settings):
+    """The `training` settings, which control the optimizer and the length of training."""
+
     epochs: PositiveFloat = 10
     batch_size: PositiveInt = 6
-    """Documents in one step, over all workers."""
+    """The number of documents in one step, over all workers."""
 
     learning_rate: PositiveFloat | None = None
-    """By default 5e-5 for a base-size encoder, and more for a smaller one."""
+    """The default is 5e-5 for a base-size encoder, and more for a smaller one."""
 
     head_learning_rate: PositiveFloat | None = 1e-3
-    """For the layers that are not pretrained. If null, `learning_rate`."""
+    """The rate for the layers that are not pretrained. If it is null, they use `learning_rate`."""
 
     frozen_layers: NonNegativeInt | None = None
     """Keep the encoder's embeddings, and this many of its lowest layers, as they are."""

@@ -1,4 +1,4 @@
-"""The ways in which a request, or one document, can be turned down."""
+"""The errors that refuse a request, or exclude one document."""
 
 from typing import ClassVar, Literal
 
@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 
 class InputError(Exception):
-    """A mistake that the user can mend. The message names the place and the cure."""
+    """A mistake that the user can correct. The message says where it is, and what to do."""
 
 
 class Excluded(Exception):
@@ -28,7 +28,7 @@ class Rejected(Excluded):
 
 
 def first_problem(error: ValidationError) -> str:
-    """One line for a validation error. It quotes no value, since values are users' text."""
+    """Describe a validation error in one line. It quotes no value, since those are users' text."""
     problem = error.errors()[0]
     place = ".".join(str(part) for part in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ")

@@ -9,7 +9,13 @@ from typing import Any, Self
 import safetensors.torch
 from transformers.initialization import no_init_weights
 
-from ecre_models.checkpoint.folder import ENCODER_CONFIG, TOKENIZER, WEIGHTS, Checkpoint, seal
+from ecre_models.checkpoint.folder import (
+    ENCODER_CONFIG,
+    TOKENIZER,
+    WEIGHTS,
+    Checkpoint,
+    with_manifest,
+)
 from ecre_models.data.records import Document
 from ecre_models.errors import Excluded
 from ecre_models.manifest import Manifest
@@ -34,6 +40,7 @@ class Extractor:
 
     @classmethod
     def load(cls, checkpoint: Checkpoint, hardware: Hardware, *, trainable: bool = False) -> Self:
+        """Load a stored model. Unless it is to be `trainable`, it is optimized for inference."""
         task = checkpoint.task()
         config = stored_config(checkpoint.file(ENCODER_CONFIG))
         with no_init_weights():
@@ -45,7 +52,10 @@ class Extractor:
         return extractor
 
     def files(self, manifest: Manifest | None = None) -> dict[str, bytes]:
-        """Return the model's folder, with its own manifest or another one as the last file."""
+        """Return the files of the model's folder by name. The manifest comes last.
+
+        A given `manifest` is written in place of the model's own.
+        """
         if self.network.encoder.is_optimized:
             raise ValueError(
                 "a model that is loaded for inference cannot be saved; copy its folder"
@@ -55,41 +65,49 @@ class Extractor:
             TOKENIZER: self.task.tokenizer.definition.encode(),
             WEIGHTS: safetensors.torch.save(self.network.state_dict()),
         }
-        return seal(manifest or self.task.manifest, files)
+        return with_manifest(manifest or self.task.manifest, files)
 
     def extract(
         self, texts: Iterable[str | Mapping[str, Any] | Document], threshold: float | None = None
     ) -> Results:
-        """One result for each text, or for each row in the input format."""
+        """Return one result for each text, or for each row in the input format."""
         if isinstance(texts, str | Mapping) or hasattr(texts, "columns"):
             raise TypeError("extract() takes a list of texts or rows, and not one, or a table")
-        rows, documents = list(texts), dict[int, Document]()
-        passages = self.task.read_all(
-            range(len(rows)), lambda n: documents.setdefault(n, _document(rows[n], self.task))
-        )
-        results = self.run(passages, threshold)
+        rows = list(texts)
+        documents: dict[int, Document] = {}
+
+        def validate(index: int) -> Document:
+            documents[index] = _document(rows[index], self.task)
+            return documents[index]
+
+        results = self.run(self.task.read_all(range(len(rows)), validate), threshold)
         return Results(replace(one, document=documents.get(n)) for n, one in enumerate(results))
 
-    def run(self, passages: Sequence[Any], threshold: float | None = None) -> list[Result]:
-        """One result for each passage from `task.read`, or for the `Excluded` in its place."""
+    def run(self, featurized: Sequence[Any], threshold: float | None = None) -> list[Result]:
+        """Return one result for each document's features, or for the `Excluded` in their place."""
         found: dict[int, Sequence[TableRow]] = {}
-        for own, some in self.by_threshold(passages, threshold).items():
-            found.update(zip(map(id, some), self.task.find(some, self.infer, own), strict=True))
+        for group_threshold, group in self.by_threshold(featurized, threshold).items():
+            rows = self.task.find(group, self.infer, group_threshold)
+            found.update(zip(map(id, group), rows, strict=True))
         return [
-            Result([], passage.status, str(passage))
-            if isinstance(passage, Excluded)
-            else self._result(passage, found[id(passage)])
-            for passage in passages
+            Result([], features.status, str(features))
+            if isinstance(features, Excluded)
+            else self._result(features, found[id(features)])
+            for features in featurized
         ]
 
     def by_threshold(
-        self, passages: Sequence[Any], threshold: float | None = None
+        self, featurized: Sequence[Any], threshold: float | None = None
     ) -> dict[float, list[Any]]:
-        """The distinct passages that can be judged. Each has its kind's, if none is given."""
-        task, groups = self.task, defaultdict(list)
-        for one in {id(one): one for one in passages if not isinstance(one, Excluded)}.values():
-            own = task.thresholds.for_extraction(one)
-            groups[own if threshold is None else threshold].append(one)
+        """Group documents' features by their threshold, without repeats and excluded documents.
+
+        A given `threshold` overrides those of the model.
+        """
+        groups = defaultdict(list)
+        for features in {id(features): features for features in featurized}.values():
+            if not isinstance(features, Excluded):
+                stored = self.task.thresholds.for_extraction(features)
+                groups[stored if threshold is None else threshold].append(features)
         return groups
 
     def _result(self, features: object, rows: Sequence[TableRow]) -> Result:
@@ -100,7 +118,7 @@ class Extractor:
 
 
 def _document(text: str | Mapping[str, Any] | Document, task: AnyTask) -> Document:
-    """Only the columns that the task reads are checked, so a row's labels cannot reject it."""
+    """Validate the columns that the task reads, so that a row's labels cannot reject it."""
     if isinstance(text, Document):
         return text
     row = text if isinstance(text, Mapping) else {"text": text}

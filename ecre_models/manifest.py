@@ -8,7 +8,11 @@ FORMAT_VERSION = 4
 
 
 class Manifest(Settings):
-    """Stored models must open for ever: a new field's default has to keep today's behaviour."""
+    """The content of a model's `ecre.json`.
+
+    Stored models must open for ever, so a new field's default has to keep the behaviour of models
+    that lack it.
+    """
 
     format_version: int = FORMAT_VERSION
     task: str
@@ -16,7 +20,7 @@ class Manifest(Settings):
     """The task's own settings."""
 
     labels: list[str]
-    """The commonest in the training data comes first."""
+    """The model's labels, of which the commonest in the training data comes first."""
 
     threshold: float
     thresholds: dict[str, float] = {}

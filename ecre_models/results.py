@@ -13,7 +13,7 @@ _MOST_SHOWN = 25
 
 @dataclass(frozen=True)
 class Result:
-    """What a model made of one document."""
+    """The findings of a model in one document, or the reason why it was skipped or rejected."""
 
     findings: list[Finding]
     status: Literal["ok", "skipped", "rejected"] = "ok"
@@ -32,6 +32,8 @@ class Result:
 
 
 class Results(list[Result]):
+    """A list of results, which a notebook shows as marked texts."""
+
     def _repr_html_(self) -> str:
         from ecre_models.render import templates
         from ecre_models.render.cards import card_of
@@ -47,6 +49,6 @@ class Results(list[Result]):
             for n, result in enumerate(self[:_MOST_SHOWN])
         ]
         page = templates().get_template("notebook.html")
-        # Each in an element of its own, no two are taken for the ends of a formula.
+        # Each `$` and `\` gets an element of its own, or a notebook would take two for a formula.
         html = page.render(cards=cards, others=len(self) - len(cards))
         return re.sub(r"[$\\](?![^<]*</text>)", r"<span>\g<0></span>", html)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        """On first use, so that `ecre --help` does not wait for Ray."""
+        """Import a name on first use, so that `ecre --help` does not wait for Ray."""
         if name not in __all__:
             raise AttributeError(f"ray_jobs has no {name!r}")
         return getattr(import_module("ray_jobs.api"), name)

@@ -15,6 +15,8 @@ S = TypeVar("S", bound=Settings)
 
 
 class Layer(NamedTuple):
+    """Nested settings from one source, such as a file. Error messages name that source."""
+
     source: str
     values: Mapping[str, Any]
 
@@ -22,7 +24,10 @@ class Layer(NamedTuple):
 def user_layers(
     file: str | None, assignments: Sequence[str], options: Mapping[str, Any]
 ) -> list[Layer]:
-    """The config file, each `--set`, and the options that were given, by their dotted keys."""
+    """Return the layers of a command: its config file, each `--set`, and then its options.
+
+    `options` has dotted keys, and None for an option that was not given.
+    """
     layers = [read_file(Location.parse(file))] if file else []
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
@@ -35,11 +40,12 @@ def user_layers(
 
 
 def dotted_layers(source: str, values: Mapping[str, Any]) -> list[Layer]:
+    """Return one layer for each value, whose key may be dotted, as in `training.epochs`."""
     return [Layer(source, _nest(key, value)) for key, value in values.items()]
 
 
 def resolve(model: type[S], layers: Sequence[Layer]) -> S:
-    """Later layers override earlier ones."""
+    """Merge layers into validated settings. Later layers override earlier ones."""
     values: dict[str, Any] = {}
     for layer in layers:
         values = _merge(values, layer.values)
@@ -50,6 +56,7 @@ def resolve(model: type[S], layers: Sequence[Layer]) -> S:
 
 
 def read_file(location: Location) -> Layer:
+    """Return the layer that a YAML file holds."""
     try:
         values = yaml.safe_load(location.read())
     except (FileNotFoundError, IsADirectoryError):
@@ -62,6 +69,7 @@ def read_file(location: Location) -> Layer:
 
 
 def check_choices(task: str, option: str, chosen: Sequence[str], known: Collection[str]) -> None:
+    """Raise an `InputError` if an option has a value that the task does not know."""
     for name in chosen:
         if name not in known:
             cure = f"choose from {', '.join(known)}" if known else "leave it out"
@@ -82,6 +90,7 @@ def _merge(base: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _explain(model: type[BaseModel], layers: Sequence[Layer], error: ValidationError) -> str:
+    """Describe a validation error with its source, and suggest a setting for an unknown key."""
     problem = error.errors()[0]
     key = ".".join(str(part) for part in problem["loc"])
     source, written = next(
@@ -104,12 +113,14 @@ def _explain(model: type[BaseModel], layers: Sequence[Layer], error: ValidationE
 
 
 def _leaves(values: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the dotted key of each value in some nested settings."""
     for key, value in values.items():
         below = list(_leaves(value)) if isinstance(value, Mapping) else []
         yield from [f"{key}.{leaf}" for leaf in below] or [str(key)]
 
 
 def _keys(model: type[BaseModel]) -> Iterator[str]:
+    """Yield the dotted key of every setting that exists."""
     for name, field in model.model_fields.items():
         types = get_args(field.annotation) or (field.annotation,)
         nested = [t for t in types if isinstance(t, type) and issubclass(t, BaseModel)]

@@ -5,11 +5,14 @@ from itertools import islice
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """Return a number with its noun, as in `1 row` or `1,200 rows`."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def first_lines(most: int, lines: Iterable[str], noun: str) -> list[str]:
-    """Indented, and with a count of the rest."""
+    """Return the first `most` lines, indented, and a line that counts any others."""
     rest = iter(lines)
-    shown, others = list(islice(rest, most)), sum(1 for _ in rest)
-    return [f"  {line}" for line in shown + [f"and {counted(others, noun)}"] * bool(others)]
+    shown = list(islice(rest, most))
+    if others := sum(1 for _ in rest):
+        shown.append(f"and {counted(others, noun)}")
+    return [f"  {line}" for line in shown]

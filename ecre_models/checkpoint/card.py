@@ -9,7 +9,7 @@ _TERMS = "Terms of the data"
 
 
 def model_card(manifest: Manifest, training: Mapping[str, str]) -> str:
-    """`training` says how the model was made, as a table's rows."""
+    """Return a model's card as Markdown. `training` has rows that say how the model was made."""
     facts = {
         **training,
         _TERMS: " The starting model's: ".join(manifest.terms),
@@ -52,5 +52,5 @@ def terms_in_old_card(card: str) -> list[str]:
 
 
 def _literal(text: str) -> str:
-    """Labels and paths are users' text, and must not be read as Markdown or HTML."""
+    """Escape users' text, such as a label or a path, so that it is not read as Markdown or HTML."""
     return "".join(f"\\{c}" if c in "\\`*_[]<>|&~!#" else c for c in " ".join(text.split()))

@@ -1,4 +1,4 @@
-"""A model's folder: which files it has, and the hash that names it."""
+"""A stored model's folder: the files in it, and the hash that identifies the model."""
 
 import hashlib
 import json
@@ -22,7 +22,7 @@ MODEL_FILES = (ENCODER_CONFIG, TOKENIZER, WEIGHTS)
 
 
 class Checkpoint:
-    """A stored model. `read` gives a file's bytes by its name, wherever the folder is.
+    """A stored model. `read` returns a file's bytes by its name, wherever the folder is.
 
     The manifest holds the other files' hashes, so its own hash covers all that changes results.
     """
@@ -44,6 +44,7 @@ class Checkpoint:
         self.hash = _sha256(json.dumps(stored, sort_keys=True).encode())[:16]
 
     def file(self, name: str) -> bytes:
+        """Return the content of one of the model's files, after checking its hash."""
         content = self._bytes(name)
         if _sha256(content) != self.manifest.files.get(name):
             raise self._damaged(name, f"its hash is not the one in {MANIFEST}")
@@ -59,10 +60,12 @@ class Checkpoint:
             return []
 
     def verify(self) -> None:
+        """Raise an `InputError` if any of the model's files is missing or damaged."""
         for name in MODEL_FILES:
             self.file(name)
 
     def task(self) -> AnyTask:
+        """Return the model's task, with its tokenizer. This does not read the weights."""
         return self.task_type(self.manifest, Tokenizer(self.file(TOKENIZER).decode()))
 
     def _bytes(self, name: str) -> bytes:
@@ -78,11 +81,11 @@ class Checkpoint:
         return InputError(f"{self.location}/{name} is damaged ({problem}); copy the model again")
 
 
-def seal(manifest: Manifest, files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The files, followed by a manifest that vouches for them."""
+def with_manifest(manifest: Manifest, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Return the files, followed by a manifest that holds their hashes."""
     hashes = {name: _sha256(content) for name, content in files.items()}
-    sealed = manifest.model_copy(update={"files": hashes})
-    return {**files, MANIFEST: sealed.model_dump_json(indent=2).encode() + b"\n"}
+    complete = manifest.model_copy(update={"files": hashes})
+    return {**files, MANIFEST: complete.model_dump_json(indent=2).encode() + b"\n"}
 
 
 def _sha256(content: bytes) -> str:

@@ -36,22 +36,26 @@ Name = Annotated[str, Field(pattern=r"\S")]
 
 
 class Record(BaseModel):
+    """The base class of a document and its parts, which are immutable."""
+
     model_config = ConfigDict(frozen=True)
 
     def span(self, role: str) -> Span | None:
-        """From the fields `ROLE_start` and `ROLE_end`."""
+        """Return the span in the fields `ROLE_start` and `ROLE_end`, if both are set."""
         start, end = getattr(self, f"{role}_start"), getattr(self, f"{role}_end")
         return None if start is None or end is None else (start, end)
 
 
 class Turn(Record):
-    """With no `speaker`, the text is read as `Name: words`."""
+    """One turn of a dialogue. If it has no `speaker`, its text is read as `Name: words`."""
 
     speaker: Text | None = None
     text: Text
 
 
 class EntityPair(Record):
+    """A subject and an object, with their offsets in the text if those are known."""
+
     subject: Name
     object: Name
     subject_start: NonNegativeInt | None = None
@@ -61,10 +65,12 @@ class EntityPair(Record):
 
     @property
     def subject_span(self) -> Span | None:
+        """The subject's span in the text, if it is given."""
         return self.span("subject")
 
     @property
     def object_span(self) -> Span | None:
+        """The object's span in the text, if it is given."""
         return self.span("object")
 
 
@@ -110,10 +116,12 @@ class PairLabel(Record):
 
     @property
     def emotion_span(self) -> Span | None:
+        """The emotion's span in the text, if it is given."""
         return self.span("emotion")
 
     @property
     def cause_span(self) -> Span | None:
+        """The cause's span in the text, if it is given."""
         return self.span("cause")
 
 
@@ -165,8 +173,10 @@ def _keys_among(keys: tuple[Any, ...], names: tuple[str, ...]) -> list[Any]:
 
 
 class Document(Record):
+    """One validated input row: its text, clauses or turns, and its labels if it has any."""
+
+    # A task may read columns that are not declared here.
     model_config = ConfigDict(extra="allow")
-    """For the columns of a task that this does not declare."""
 
     text: Text | None = None
     clauses: list[Text] | None = None
@@ -179,6 +189,7 @@ class Document(Record):
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> Self:
+        """Return a row as a document, or raise `Rejected` with the row's first problem."""
         try:
             return cls.model_validate(row)
         except ValidationError as error:
@@ -192,7 +203,8 @@ class Document(Record):
 
     @model_validator(mode="after")
     def _within_limit(self) -> Self:
-        if (size := max(len(self.content), len(self.text or ""))) > MAX_CHARACTERS:
+        size = max(len(self.content), len(self.text or ""))
+        if size > MAX_CHARACTERS:
             raise ValueError(
                 f"{size:,} characters is over the limit of {MAX_CHARACTERS:,}; split the document"
             )

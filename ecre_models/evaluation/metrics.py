@@ -9,7 +9,7 @@ from ecre_models.data.records import Document
 
 @dataclass(frozen=True)
 class Score:
-    """Counts, which add up to a micro average."""
+    """The counts of correct, predicted and gold items. Their sum gives a micro average."""
 
     correct: int = 0
     predicted: int = 0
@@ -17,6 +17,7 @@ class Score:
 
     @classmethod
     def of(cls, predicted: Set[Hashable], gold: Set[Hashable]) -> Self:
+        """Return the counts for a set of predictions and the gold set."""
         return cls(len(predicted & gold), len(predicted), len(gold))
 
     def __add__(self, other: "Score") -> "Score":
@@ -26,19 +27,22 @@ class Score:
 
     @property
     def precision(self) -> float:
+        """The percentage of the predictions that are correct."""
         return 100 * self.correct / self.predicted if self.predicted else 0.0
 
     @property
     def recall(self) -> float:
+        """The percentage of the gold items that were predicted."""
         return 100 * self.correct / self.gold if self.gold else 0.0
 
     @property
     def f1(self) -> float:
+        """The harmonic mean of precision and recall, as a percentage."""
         return 200 * self.correct / (self.predicted + self.gold) if self.correct else 0.0
 
 
 class Average(NamedTuple):
-    """Percentages that are not ratios of counts."""
+    """Precision, recall and F1 as percentages that are averages, and not ratios of counts."""
 
     precision: float
     recall: float
@@ -47,7 +51,7 @@ class Average(NamedTuple):
 
 @dataclass(frozen=True)
 class Metric:
-    """A model's score on one kind of answer, beside a trivial rule's."""
+    """A model's score on one kind of answer, beside the score of a trivial baseline rule."""
 
     name: str
     model: Score
@@ -63,13 +67,13 @@ def score_all(
     score: Scorer, documents: Iterable[Document], findings: Iterable[Sequence[Any]]
 ) -> list[Metric]:
     """Score each document's findings, and add up each metric's counts."""
-    by_document = (score(*both) for both in zip(documents, findings, strict=True))
+    scored = [score(document, found) for document, found in zip(documents, findings, strict=True)]
     return [
         Metric(
-            same[0].name,
-            sum((figure.model for figure in same), Score()),
-            same[0].rule,
-            sum((figure.baseline for figure in same), Score()),
+            per_document[0].name,
+            sum((metric.model for metric in per_document), Score()),
+            per_document[0].rule,
+            sum((metric.baseline for metric in per_document), Score()),
         )
-        for same in zip(*by_document, strict=True)
+        for per_document in zip(*scored, strict=True)
     ]

@@ -43,10 +43,10 @@ class Thresholds:
     rows have too little of such text to show that."""
 
     as_extracted: Callable[[Document], Document] = field(default=_unchanged)
-    """Takes from a validation row the help that a row of a corpus would not have."""
+    """This removes from a validation row the hints that a row of a corpus would not have."""
 
     mode_of: Callable[[Any], str | None] = field(default=_no_mode)
-    """Gives the candidate mode of a document's features, if that mode has its own threshold."""
+    """This returns the candidate mode of a document's features, if it has its own threshold."""
 
     @property
     def lowest(self) -> float:
@@ -81,9 +81,9 @@ class Thresholds:
         """Pick a threshold from a sweep. A candidate mode simply gets the one with the best F1."""
         best = max(scores, key=lambda score: score.f1)
         error = sqrt(best.f1 * (100 - best.f1) / max(best.gold, 1))
-        least = best.f1 if mode else best.f1 - self.standard_errors * error
+        lowest_f1 = best.f1 if mode else best.f1 - self.standard_errors * error
         choices = map(Choice, self.grid, scores)
-        good = [choice for choice in choices if choice.score.f1 >= least]
+        good = [choice for choice in choices if choice.score.f1 >= lowest_f1]
         return min(good, key=lambda choice: abs(choice.threshold - 0.5))
 
     def manifest_with(self, choices: dict[str | None, Choice]) -> Manifest:

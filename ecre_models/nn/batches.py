@@ -22,7 +22,7 @@ sends a product with an inner size of 1 to Triton, which needs a C compiler at r
 
 Integers = NDArray[np.int64]
 FirstRow = Callable[[TokenSequence], int]
-"""Gives the row at which a sequence's vectors begin, among all the vectors of a batch."""
+"""A function that returns the row at which a sequence's vectors begin in a batch."""
 
 BatchT = TypeVar("BatchT")
 
@@ -68,7 +68,7 @@ class Targets(NamedTuple):
 
 
 class Collator(ABC):
-    """Turns one kind of model input into batches of tensors, on the CPU."""
+    """The part of a network that turns its model inputs into batches of tensors, on the CPU."""
 
     @abstractmethod
     def text(self, sequences: Sequence[Any]) -> Any:
@@ -82,9 +82,9 @@ class Collator(ABC):
         """Return the number of vectors that `Network.encode` gives for a sequence."""
         return len(sequence.token_ids)
 
-    def loss_weights(self, one: Any) -> NDArray[np.float32]:
+    def loss_weights(self, model_input: Any) -> NDArray[np.float32]:
         """Return the weight that each of an input's outputs has in the loss."""
-        return np.ones(one.outputs, np.float32)
+        return np.ones(model_input.outputs, np.float32)
 
     def collate(self, inputs: Sequence[ModelInput]) -> Batch:
         """Return the batch for some inputs. It holds each of their sequences once."""

@@ -14,16 +14,18 @@ from ecre_models.errors import InputError
 _DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 _CPU_BATCH_TOKENS, _MOST_BATCH_TOKENS = 2048, 65_536
 _BYTES_FOR_A_TOKEN = 2**20
-"""On a GPU. Enough to train a large encoder."""
+"""The GPU memory for each token of a batch, which is enough to train a large encoder."""
 
 
 @dataclass(frozen=True)
 class Hardware:
+    """The device and the precision that a network runs in, and the token budget of a batch."""
+
     device: torch.device
     dtype: torch.dtype
     batch_tokens: int
     quantization: str | None = None
-    """Of the encoder's linear layers. All else stays in `dtype`."""
+    """The quantized precision of the encoder's linear layers, if any. All else stays in `dtype`."""
 
     compile: bool = False
 
@@ -37,7 +39,10 @@ class Hardware:
         compile: bool = False,
         replicas_per_gpu: int = 1,
     ) -> Self:
-        """`replicas_per_gpu` is how many processes use the same GPU."""
+        """Return the fastest hardware here that the arguments allow, or raise an `InputError`.
+
+        `replicas_per_gpu` is the number of processes that share the GPU's memory.
+        """
         if device == "gpu":
             check_gpu()
         on_gpu = device != "cpu" and torch.cuda.is_available()
@@ -78,7 +83,7 @@ class Hardware:
         if self.device.type == "cuda":
             return f"{torch.cuda.get_device_name(self.device)}, {precision}"
         threads = torch.get_num_threads()
-        return f"CPU ({threads} thread{'s' * (threads > 1)}), {precision}"
+        return f"CPU ({threads} {'threads' if threads > 1 else 'thread'}), {precision}"
 
 
 def check_gpu() -> None:
@@ -99,12 +104,13 @@ def check_gpu() -> None:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """The CPU's allocator has no class of error of its own."""
+    """Return whether memory ran out. On a CPU, only the message of torch's error tells."""
     by_class = isinstance(error, MemoryError | torch.OutOfMemoryError)
     return by_class or "can't allocate memory" in str(error)
 
 
 def cpu_has(*any_of: str) -> bool:
+    """Return whether this CPU has any of these instruction sets, such as `avx2`."""
     features = torch.cpu.get_capabilities()
     return any(features.get(name) for name in any_of)
 
@@ -131,7 +137,7 @@ def _token_budget(device: torch.device, replicas_per_gpu: int) -> int:
 
 
 def _fastest_dtype(device: torch.device) -> torch.dtype:
-    """bf16 only where it is native: emulated, it is many times slower than fp32."""
+    """Return bf16 only where it is native. Emulated, it is many times slower than fp32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float16

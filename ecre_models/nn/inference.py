@@ -32,10 +32,10 @@ class Inference:
         """The token budget of a batch. Running out of memory halves it, for later calls too."""
 
         self.tokens: Counter[str] = Counter()
-        """The tokens that the encoder has read for each turn."""
+        """The number of tokens that the encoder has read, by `ModelInput.turn`."""
 
         self.seconds: dict[str, float] = defaultdict(float)
-        """The time that each turn has taken."""
+        """The time that inference has taken, by `ModelInput.turn`."""
 
     @torch.inference_mode()
     def __call__(
@@ -45,7 +45,7 @@ class Inference:
         if not inputs:
             return []
         started = time.perf_counter()
-        # Longest first, so that a batch's sequences are alike and memory runs out early, if ever.
+        # The longest go first, so a batch's sequences are alike and memory runs out early, if ever.
         order = sorted(range(len(inputs)), key=lambda n: -len(inputs[n].sequences[0].token_ids))
         with self._hardware.matmul_precision():
             logits = self._logits([inputs[n] for n in order], cache)
@@ -91,8 +91,10 @@ class Inference:
         new = [sequence for sequence in sequences if sequence not in cache]
         for batch in pack_sequences(new, self.batch_tokens):
             counts = [self._network.collator.vector_count(sequence) for sequence in batch]
-            for sequence, own in zip(batch, self._encode(batch, turn).split(counts), strict=True):
-                cache[sequence] = own
+            for sequence, vectors in zip(
+                batch, self._encode(batch, turn).split(counts), strict=True
+            ):
+                cache[sequence] = vectors
 
     def _encode(self, sequences: Sequence[TokenSequence], turn: str) -> Tensor:
         vectors = self._network.encode(self._on_device(self._network.collator.text(sequences)))

@@ -18,7 +18,8 @@ class TokenSequence(Protocol):
     """One sequence for the encoder, with its special tokens."""
 
     @property
-    def token_ids(self) -> Sequence[int]: ...
+    def token_ids(self) -> Sequence[int]:
+        """The ids of the sequence's tokens."""
 
 
 class ModelInput(Protocol):
@@ -26,7 +27,7 @@ class ModelInput(Protocol):
 
     @property
     def sequences(self) -> Sequence[TokenSequence]:
-        """Inputs that hold the same sequence object share one encoding of it."""
+        """The sequences to encode. Inputs that hold the same object share one encoding of it."""
 
     @property
     def outputs(self) -> int:
@@ -54,10 +55,12 @@ class SequenceInput:
 
     @property
     def sequences(self) -> Sequence[TokenSequence]:
+        """The input itself, which is its only sequence."""
         return (self,)
 
     @property
     def head_size(self) -> int:
+        """The number of tokens, since the head works on all of them."""
         return len(self.token_ids)
 
 
@@ -83,11 +86,12 @@ Answer = NDArray[np.float64]
 
 
 class Infer(Protocol):
-    """Runs the network on some inputs. Calls that share a cache encode a sequence only once."""
+    """A function that runs the network on some inputs."""
 
     def __call__(
         self, inputs: Sequence[ModelInput], cache: EncodingCache | None = None
-    ) -> list[Answer]: ...
+    ) -> list[Answer]:
+        """Return each input's probabilities. Calls that share a cache encode a sequence once."""
 
 
 def distinct_sequences(inputs: Iterable[ModelInput]) -> list[TokenSequence]:

@@ -7,7 +7,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 @cache
 def templates(*packages: str) -> Environment:
-    """This package's and those of others. All that they print is escaped."""
+    """Return the HTML templates of these packages and of this one. They escape every value."""
     loaders = [PackageLoader(package) for package in (*packages, __name__)]
     return Environment(
         loader=ChoiceLoader(loaders),

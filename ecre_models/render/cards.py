@@ -1,4 +1,4 @@
-"""One document, with the words of its links marked."""
+"""A card, which shows one document with the words of its links marked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,26 +15,28 @@ MOST_LINKS = 50
 _LONG_TEXT, _CONTEXT, _LONG_MARK = 3000, 200, 600
 
 
-class Run(NamedTuple):
+class TextRun(NamedTuple):
     """A stretch of the text in which the marks do not change."""
 
     text: str
     marks: Sequence[tuple[int, int]] = ()
-    """The number of a link, and of one of its ends."""
+    """For each mark on this text, the index of its link and the index of that link's end."""
 
     closes: Sequence[int] = ()
     """The links that have an end which stops here."""
 
     left_out: int = 0
-    """How many characters after it are not shown."""
+    """The number of characters after this text that are not shown."""
 
 
 @dataclass(frozen=True)
 class Card:
+    """What a page shows of one document: its marked text, its links, and perhaps their graph."""
+
     title: str
     note: str
     language: str
-    runs: list[Run]
+    runs: list[TextRun]
     links: list[Link]
     other_links: int
     graph: Graph | None
@@ -48,7 +50,10 @@ def card_of(
     *,
     as_graph: bool = False,
 ) -> Card:
-    """With no document, it has only the links' own words. Of too many links, it has the best."""
+    """Return a document's card, which shows the `MOST_LINKS` links with the highest scores.
+
+    If there is no document, the card has only the links' own words.
+    """
     best = sorted(range(len(links)), key=lambda n: -(links[n].score or 0))[:MOST_LINKS]
     shown = [links[n] for n in sorted(best)]
     runs = _runs(document, shown) if document else []
@@ -59,17 +64,19 @@ def card_of(
     return Card(title, note, language, runs, shown, len(links) - len(shown), graph)
 
 
-def _runs(document: Document, links: Sequence[Link]) -> list[Run]:
+def _runs(document: Document, links: Sequence[Link]) -> list[TextRun]:
+    """Cut a document's text wherever a mark starts or stops, and shorten the long stretches."""
     ends = {(n, side): end for n, link in enumerate(links) for side, end in enumerate(link.ends)}
     text, found = locate_ends(document, list(ends.values()))
     spans = {mark: span for mark, span in zip(ends, found, strict=True) if span}
     runs = []
-    for start, stop in pairwise(sorted({0, len(text), *(at for s in spans.values() for at in s)})):
+    cuts = {0, len(text)}.union(*spans.values())
+    for start, stop in pairwise(sorted(cuts)):
         marks = [mark for mark, span in spans.items() if span[0] <= start < span[1]]
         closes = sorted({n for n, side in marks if spans[n, side][1] == stop})
         kept = _LONG_MARK if marks else _CONTEXT
         if len(text) > _LONG_TEXT and stop - start > 3 * kept:
-            runs.append(Run(text[start : start + kept], marks, (), stop - start - 2 * kept))
+            runs.append(TextRun(text[start : start + kept], marks, (), stop - start - 2 * kept))
             start = stop - kept
-        runs.append(Run(text[start:stop], marks, closes))
+        runs.append(TextRun(text[start:stop], marks, closes))
     return runs

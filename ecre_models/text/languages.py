@@ -23,7 +23,7 @@ _INNER_MARKS = '“”「」『』《》〈〉（）【】、·"()[]'
 
 @cache
 def _script(character: str) -> tuple[str, int] | None:
-    """A letter's script, and its weight: an ideograph says as much as about three letters."""
+    """Return a letter's script and its weight. An ideograph says as much as three letters."""
     if not character.isalpha():
         return None
     letter = unicodedata.normalize("NFKC", character)[0]
@@ -33,6 +33,7 @@ def _script(character: str) -> tuple[str, int] | None:
 
 
 def count_scripts(text: str) -> Counter[str]:
+    """Return the weighted number of letters that a text has in each script."""
     scripts: Counter[str] = Counter()
     for (script, weight), count in Counter(filter(None, map(_script, text))).items():
         scripts[script] += weight * count
@@ -40,8 +41,9 @@ def count_scripts(text: str) -> Counter[str]:
 
 
 def foreign_script(text: str, known: Collection[str]) -> str | None:
-    """The text's main unknown script, if the known ones make up less than half of it."""
-    if all(script in known for script, _ in {*filter(None, map(_script, set(text)))}):
+    """Return a text's main unknown script, if the known ones make up less than half of it."""
+    # Most texts have no unknown script, which their distinct characters show quickly.
+    if all(script in known for script, _ in filter(None, map(_script, set(text)))):
         return None
     scripts = count_scripts(text)
     foreign = Counter({script: n for script, n in scripts.items() if script not in known})
@@ -49,7 +51,7 @@ def foreign_script(text: str, known: Collection[str]) -> str | None:
 
 
 def main_scripts(documents: Sequence[Document]) -> list[str]:
-    """The scripts that make up a third or more of at least one document in a hundred."""
+    """Return the scripts that make up a third or more of at least one document in a hundred."""
     uses: Counter[str] = Counter()
     for scripts in (count_scripts(plain_words(document.content)) for document in documents):
         uses.update(script for script, n in scripts.items() if 3 * n >= scripts.total())
@@ -57,7 +59,7 @@ def main_scripts(documents: Sequence[Document]) -> list[str]:
 
 
 def sample_of(documents: Sequence[Document]) -> list[str]:
-    """The plain words of at most 2,000 documents, evenly spaced."""
+    """Return the plain words of at most 2,000 documents, evenly spaced."""
     return [plain_words(one.content) for one in documents[:: 1 + len(documents) // 2000]]
 
 
@@ -72,6 +74,7 @@ def unused_marks(documents: Sequence[Document], endings: str = "") -> str:
 
 
 def language_of(documents: Sequence[Document]) -> Language:
+    """Return whether a sample of the documents is English, Chinese or neither."""
     text = "\n".join(sample_of(documents))
     scripts = count_scripts(text)
     if scripts["han"] > 0.85 * scripts.total():

@@ -25,6 +25,7 @@ class Segment(NamedTuple):
 
     @property
     def end(self) -> int | None:
+        """The offset at which the segment ends in the row's text, if its place is known."""
         return None if self.start is None else self.start + len(self.text)
 
     @property
@@ -37,11 +38,12 @@ class Segment(NamedTuple):
         return f"{self.speaker}: {self.text[self.label_length :].lstrip()}"
 
     def words(self) -> "Segment":
-        """What follows the name and its colon."""
+        """Return the part of the segment that follows the speaker's name and its colon."""
         start = None if self.start is None else self.start + self.label_length
         return Segment(self.text[self.label_length :], start)
 
     def overlap(self, span: Span) -> int:
+        """Return the number of characters that the segment shares with a span of the row's text."""
         if self.start is None:
             return 0
         return max(0, min(self.start + len(self.text), span[1]) - max(self.start, span[0]))
@@ -52,7 +54,7 @@ class ProseDocument(Document):
 
 
 def turns_of(document: Document) -> list[Segment]:
-    """The document's turns, or none if it is not a dialogue.
+    """Return a document's turns, or none if it is not a dialogue.
 
     They are its `turns`, unless those name nobody and its `text` is a transcript.
     """
@@ -63,7 +65,7 @@ def turns_of(document: Document) -> list[Segment]:
 
 
 def given_clauses(document: Document) -> list[Segment]:
-    """The document's `clauses`. If its `text` is a transcript, they have their speakers."""
+    """Return a document's `clauses`. If its `text` is a transcript, they have their speakers."""
     if not document.clauses:
         return []
     clauses = _locate(map(Segment, document.clauses), document.text)
@@ -72,12 +74,12 @@ def given_clauses(document: Document) -> list[Segment]:
 
 
 def parts_of(document: Document, turns: list[Segment]) -> list[Segment]:
-    """Its turns or its given clauses, or else its whole text."""
+    """Return a document's turns or its given clauses, or else its whole text as one segment."""
     return turns or given_clauses(document) or [Segment(document.text or "", 0)]
 
 
 def clauses_of(document: Document, splitter: Splitter) -> list[Segment]:
-    """The document's clauses. In a dialogue, one turn is one clause."""
+    """Return a document's clauses. In a dialogue, one turn is one clause."""
     text = document.text or ""
     return (
         _given_turns(document)
@@ -116,7 +118,8 @@ def _line(turn: Turn) -> Segment:
     if turn.speaker:
         name = turn.speaker.strip() or None
         return Segment(f"{turn.speaker}: {turn.text}", None, name, len(turn.speaker) + 1)
-    return Segment(turn.text, None, *label_of(turn.text))
+    speaker, label_length = label_of(turn.text)
+    return Segment(turn.text, None, speaker, label_length)
 
 
 def _turn_at(part: Segment, transcript: list[Segment]) -> Segment | None:

@@ -34,7 +34,7 @@ _ROW = Struct("4i")
 No row depends on where its word stands, so a text's rows are those of its words, joined."""
 
 _END_OF_WORD, _END_OF_TEXT = -1, -2
-"""In place of an id, in a row that only steps ahead."""
+"""These stand in place of an id, in a row that is no token and only moves the offset ahead."""
 
 _LAST_ROW = _ROW.pack(_END_OF_TEXT, 1, 0, False)
 _LONGEST_CACHED_WORD, _MOST_CACHED_WORDS = 20, 2**16
@@ -46,23 +46,23 @@ _UNSEEN: _Word = [], b""
 
 
 class Tokens(NamedTuple):
-    """Those of some texts, with no special tokens."""
+    """The tokens of several texts, without special tokens."""
 
     ids: list[list[int]]
-    """For each text. The other fields run through all of them."""
+    """The ids of each text's tokens. The other fields are flat, and run through all the texts."""
 
     starts: Sequence[int]
     ends: Sequence[int]
-    """Offsets into the texts, joined with one character between each two."""
+    """Starts and ends are offsets into the texts, joined with one character between each two."""
 
     begins_word: bytes
 
 
 class Tokenizer:
-    """Never pads or truncates, and reads a typed `[SEP]` as the five characters that it is.
+    """A Hugging Face tokenizer that never pads or truncates, and reads a typed `[SEP]` as text.
 
     It reads a text's plain words, without any markup, and gives offsets into the text as it is.
-    It remembers the tokens of recent words, which is several times faster than the library.
+    It caches the tokens of recent words, which is several times faster than the library.
     """
 
     def __init__(self, definition: str) -> None:
@@ -76,18 +76,18 @@ class Tokenizer:
         self.cls, self.sep = self._tokenizer.encode("").ids
         unknown = getattr(self._tokenizer.model, "unk_token", None) or "<unk>"
         self.unknown = self._tokenizer.token_to_id(unknown)
-        self._is_berts = _is_berts(self._tokenizer)
+        self._is_bert_tokenizer = _is_bert_tokenizer(self._tokenizer)
         self._words = _WORD if _goes_by_words(self._tokenizer) else _ALL
         self._cache: dict[str, _Word] = {}
 
     @classmethod
     def adapted(cls, definition: str) -> Self:
-        """A pretrained one, made to read as BERT's does: a word is the same wherever it stands.
+        """Return a pretrained tokenizer, changed to read a word the same wherever it stands.
 
         Texts are tokenized in parts, and neither their line ends nor their spacing may matter.
         """
         source = tokenizers.Tokenizer.from_str(definition)
-        if _is_berts(source):
+        if _is_bert_tokenizer(source):
             return cls(definition)
         visible = normalizers.BertNormalizer(
             handle_chinese_chars=False, strip_accents=False, lowercase=False
@@ -101,7 +101,7 @@ class Tokenizer:
             apart = pre_tokenizers.Split("<", "isolated")
             source.pre_tokenizer = pre_tokenizers.Sequence([source.pre_tokenizer, apart])
         stored = json.loads(source.to_str())
-        for token in stored["added_tokens"]:  # Such as runs of spaces. None may be typed.
+        for token in stored["added_tokens"]:  # Users' text may match none, even a run of spaces.
             token.update(special=True, normalized=False)
         if "trim_offsets" in stored["post_processor"]:  # It would cut off the first letter.
             stored["post_processor"]["trim_offsets"] = False
@@ -121,19 +121,23 @@ class Tokenizer:
             ids += (cache.get(word) or self._tokenize(word, with_rows=False))[0]
         return ids
 
-    def encode(self, texts: Sequence[str], leads: Sequence[Sequence[int]] = ()) -> Tokens:
-        """A text's `leads` are tokens to put before it, which stand for none of its characters."""
+    def encode(self, texts: Sequence[str], prefixes: Sequence[Sequence[int]] = ()) -> Tokens:
+        """Return the tokens of several texts, with their offsets.
+
+        Each text may have a prefix: token ids to put before it, which stand for none of its
+        characters.
+        """
         plains = list(map(PlainText, texts))
-        tokens = self._encode([plain.text for plain in plains], leads)
+        tokens = self._encode([plain.text for plain in plains], prefixes)
         if any(plain.has_markup for plain in plains):
             return _with_source_offsets(tokens, texts, plains)
         return tokens
 
-    def _encode(self, texts: Sequence[str], leads: Sequence[Sequence[int]]) -> Tokens:
+    def _encode(self, texts: Sequence[str], prefixes: Sequence[Sequence[int]]) -> Tokens:
         parts: list[bytes] = []
         cache = self._cache
-        for text, lead in zip(texts, leads or repeat(()), strict=False):
-            for token in lead:
+        for text, prefix in zip(texts, prefixes or repeat(()), strict=False):
+            for token in prefix:
                 parts.append(_ROW.pack(token, 0, 0, True))
             for word in self._words.findall(text):
                 _, rows = cache.get(word, _UNSEEN)
@@ -169,7 +173,7 @@ class Tokenizer:
     def _rows(self, word: str, encoding: tokenizers.Encoding) -> bytes:
         """Return a `_ROW` for each of a word's tokens, and one that steps to the word's end."""
         offsets = encoding.offsets
-        if self._is_berts:
+        if self._is_bert_tokenizer:
             begins_word = [a != b for a, b in pairwise([None, *encoding.word_ids])]
         else:  # Here a token can be a space, hold the one before it, or be part of a character.
             offsets = [(end - len(word[start:end].lstrip()), end) for start, end in offsets]
@@ -191,9 +195,9 @@ def _with_source_offsets(tokens: Tokens, texts: Sequence[str], plains: list[Plai
     origin = plain_origin = 0
     for text, plain, ids in zip(texts, plains, tokens.ids, strict=True):
         for start, end in islice(plain_spans, len(ids)):
-            is_lead = start == end
+            is_prefix = start == end
             span = (
-                (0, 0) if is_lead else plain.source_span(start - plain_origin, end - plain_origin)
+                (0, 0) if is_prefix else plain.source_span(start - plain_origin, end - plain_origin)
             )
             starts.append(origin + span[0])
             ends.append(origin + span[1])
@@ -202,14 +206,15 @@ def _with_source_offsets(tokens: Tokens, texts: Sequence[str], plains: list[Plai
     return tokens._replace(starts=starts, ends=ends)
 
 
-def _is_berts(tokenizer: tokenizers.Tokenizer) -> bool:
+def _is_bert_tokenizer(tokenizer: tokenizers.Tokenizer) -> bool:
     return isinstance(tokenizer.pre_tokenizer, pre_tokenizers.BertPreTokenizer)
 
 
 def _goes_by_words(tokenizer: tokenizers.Tokenizer) -> bool:
+    """Return whether tokenizing a text word by word gives the same tokens as in one call."""
     return (
         isinstance(tokenizer.normalizer, normalizers.BertNormalizer)
         and tokenizer.normalizer.handle_chinese_chars
-        and _is_berts(tokenizer)
+        and _is_bert_tokenizer(tokenizer)
         and all(token.special for token in tokenizer.get_added_tokens_decoder().values())
     )

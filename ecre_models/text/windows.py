@@ -3,6 +3,7 @@
 A segment too long for a window is first cut into pieces. Windows are ranges of pieces.
 """
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from typing import NamedTuple, Self
 
 
 class Window(NamedTuple):
+    """The pieces of a document that the encoder reads as one sequence."""
+
     pieces: range
     core: range
     """The pieces that this window answers for. Each piece is in the core of one window."""
@@ -18,7 +21,10 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Pieces:
-    """Piece i is `token_ids[bounds[i]:bounds[i + 1]]`, and comes from segment `segments[i]`."""
+    """A document's tokens, cut into pieces that each fit into a window.
+
+    Piece i is `token_ids[bounds[i]:bounds[i + 1]]`, and comes from segment `segments[i]`.
+    """
 
     token_ids: list[int]
     bounds: list[int]
@@ -32,7 +38,7 @@ class Pieces:
         bounds, owners = [0], []
         for index, tokens in enumerate(segments):
             start, size = bounds[-1], len(tokens)
-            count = -(-size // limit)
+            count = math.ceil(size / limit)
             for n in range(1, count + 1):
                 bounds.append(start + size * n // count)
                 owners.append(index)
@@ -44,16 +50,19 @@ class Pieces:
         return len(self.segments)
 
     def tokens(self, pieces: range) -> list[int]:
+        """Return the token ids of a range of pieces."""
         return self.token_ids[self.bounds[pieces.start] : self.bounds[pieces.stop]]
 
     def lengths(self, pieces: range) -> list[int]:
+        """Return the number of tokens in each of a range of pieces."""
         return [self.bounds[piece + 1] - self.bounds[piece] for piece in pieces]
 
     def of_segment(self, segment: int) -> range:
+        """Return the pieces that a segment was cut into."""
         return range(bisect_left(self.segments, segment), bisect_right(self.segments, segment))
 
     def tile(self, budget: int, margin: int) -> list[Window]:
-        """Windows of at most `budget` tokens, with up to `margin` on each side of the core.
+        """Return windows of at most `budget` tokens, with up to `margin` on each side of the core.
 
         No piece may be longer than `budget - 2 * margin`.
         """
@@ -69,7 +78,7 @@ class Pieces:
         return windows
 
     def around(self, piece: int, budget: int) -> range:
-        """The whole document if it fits, or else all pieces within half the budget of this one.
+        """Return all the pieces if they fit, or else those within half the budget of this one.
 
         The rule is symmetric: if a is around b, then b is around a.
         """

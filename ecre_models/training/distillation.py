@@ -22,16 +22,16 @@ def with_soft_targets(
     """
     inputs = [example.input for document in documents for example in document.examples]
     answers = iter(teacher.infer(inputs))
-    softened = []
+    soft_documents = []
     for document in documents:
         examples = [
             Example(one, _mix(targets, next(answers))) for one, targets in document.examples
         ]
-        softened.append(document._replace(examples=examples))
-    return softened
+        soft_documents.append(document._replace(examples=examples))
+    return soft_documents
 
 
-def pseudo_labelled(teacher: Extractor, passages: Sequence[Any]) -> list[TrainingDocument]:
+def pseudo_labelled(teacher: Extractor, featurized: Sequence[Any]) -> list[TrainingDocument]:
     """Return every question that the teacher asks about unlabelled text, with its answer."""
     examples: list[Example] = []
 
@@ -41,12 +41,12 @@ def pseudo_labelled(teacher: Extractor, passages: Sequence[Any]) -> list[Trainin
             examples.append(Example(one, array("f", answer)))
         return answers
 
-    for threshold, some in teacher.by_threshold(passages).items():
-        teacher.task.find(some, record, threshold)
-    # The questions come turn by turn. They are dealt out, so that each training document has its
-    # share of every turn, but questions that share an encoding stay together.
+    for threshold, group in teacher.by_threshold(featurized).items():
+        teacher.task.find(group, record, threshold)
+    # The inputs come one kind of question after another. They are dealt out so that each training
+    # document has its share of every kind, but inputs that share an encoding stay together.
     groups = group_by_sequence([example.input for example in examples])
-    count = min(len(passages), len(groups))
+    count = min(len(featurized), len(groups))
     return [
         TrainingDocument([examples[index] for group in groups[n::count] for index in group])
         for n in range(count)

@@ -24,7 +24,10 @@ def continued(
     settings: EncoderSettings,
     seed: int,
 ) -> Extractor:
-    """Every weight is kept. Those of a new label or a new layer start as in any training."""
+    """Return a model that has every weight of a trained one, to be trained on new documents.
+
+    The weights of a new label or a new layer are initialized as in any training.
+    """
     torch.manual_seed(seed)
     old, tokenizer = trained.manifest, trained.task().tokenizer
     check_vocabulary(trained.location, tokenizer, documents)
@@ -57,7 +60,10 @@ def student_of(
     settings: EncoderSettings,
     seed: int,
 ) -> Extractor:
-    """The teacher's heads on its first layers: a quarter of them, unless told otherwise."""
+    """Return a student, which has the teacher's heads on the teacher's first layers.
+
+    It has a quarter of the layers, unless `settings.layers` is set.
+    """
     known = teacher.manifest.labels
     if unknown := [label for label in labels if label not in known]:
         raise InputError(

@@ -27,6 +27,7 @@ MAX_UNKNOWN_TOKENS = 0.1
 
 
 def default_encoder(documents: Sequence[Document]) -> str:
+    """Return the hub id of the default encoder for the documents' language."""
     return DEFAULT_ENCODERS[language_of(documents)]
 
 
@@ -41,7 +42,7 @@ def untrained(
 ) -> Extractor:
     """Return the model that training starts from: a pretrained encoder with a new head."""
     torch.manual_seed(seed)
-    tokenizer, encoder = _fetch(name, settings, documents)
+    tokenizer, encoder = _load_pretrained(name, settings, documents)
     manifest = manifest_for(task_type, documents, method, labels, settings, encoder)
     task = task_type(manifest, tokenizer)
     return Extractor(task, task.network(encoder), Hardware.choose("cpu"))
@@ -55,6 +56,7 @@ def manifest_for(
     settings: EncoderSettings,
     encoder: Encoder,
 ) -> Manifest:
+    """Return the manifest of a new model, whose threshold training has yet to choose."""
     return Manifest(
         task=task_type.name,
         method=method.model_dump(mode="json"),
@@ -65,7 +67,7 @@ def manifest_for(
     )
 
 
-def _fetch(
+def _load_pretrained(
     name: str, settings: EncoderSettings, documents: Sequence[Document]
 ) -> tuple[Tokenizer, Encoder]:
     transformers.logging.set_verbosity_error()
@@ -93,6 +95,7 @@ def _fetch(
 
 
 def check_vocabulary(name: str, tokenizer: Tokenizer, documents: Sequence[Document]) -> None:
+    """Raise an `InputError` if too many of the documents' tokens are unknown to a tokenizer."""
     ids = [token for text in sample_of(documents) for token in tokenizer.ids(text)]
     unknown = sum(token == tokenizer.unknown for token in ids)
     if unknown > MAX_UNKNOWN_TOKENS * len(ids):

@@ -25,17 +25,17 @@ _MAX_RATE = 3e-4
 
 
 class Stepper:
-    """Takes optimizer steps, alone or with the other workers of torch's process group."""
+    """The optimizer of a network, which steps alone or with the others in torch's process group."""
 
     def __init__(self, extractor: Extractor, settings: TrainingSettings, steps: int) -> None:
         self._network, self._hardware = extractor.network, extractor.hardware
         if settings.frozen_layers is not None:
             self._network.encoder.freeze_layers(settings.frozen_layers)
-        self._rank, self._world = 0, 1
+        self._rank, self._world_size = 0, 1
         if distributed.is_initialized():
-            self._rank, self._world = distributed.get_rank(), distributed.get_world_size()
+            self._rank, self._world_size = distributed.get_rank(), distributed.get_world_size()
         self._parallel: DistributedDataParallel | None = None
-        if self._world > 1:
+        if self._world_size > 1:
             self._parallel = DistributedDataParallel(self._network, gradient_as_bucket_view=True)
         self._optimizer = _adamw(self._network, settings)
         self._schedule = get_linear_schedule_with_warmup(
@@ -54,11 +54,11 @@ class Stepper:
         started = time.perf_counter()
         # Seeding by the step makes a resumed run draw what an unbroken one would have.
         torch.manual_seed(hash((self._seed, self._rank, self.taken)))
-        mine = range(self._rank, len(documents), self._world)
-        examples = [example for index in mine for example in self._draw(documents, index)]
+        share = range(self._rank, len(documents), self._world_size)
+        examples = [example for index in share for example in self._draw(documents, index)]
         if examples:
             # DDP averages over the workers, so the gradient is the same for any number of them.
-            self._accumulate(examples, weight=self._world / len(documents))
+            self._accumulate(examples, weight=self._world_size / len(documents))
         else:  # A worker with no share must still take part in the exchange of gradients.
             self._accumulate(documents[0].examples[:1], weight=0.0)
         self._scaler.unscale_(self._optimizer)
@@ -69,10 +69,12 @@ class Stepper:
         self._optimizer.zero_grad()
         self.taken += 1
         self._recent_steps += 1
-        self._recent_tokens += (tokens := count_tokens(one.input for one in examples))
+        tokens = count_tokens(example.input for example in examples)
+        seconds = time.perf_counter() - started
         self.tokens += tokens
-        self._recent_seconds += (seconds := time.perf_counter() - started)
         self.seconds += seconds
+        self._recent_tokens += tokens
+        self._recent_seconds += seconds
 
     def _draw(self, documents: Sequence[TrainingDocument], index: int) -> list[Example]:
         """Return a document's examples. Its negatives do not depend on the worker that gets it."""
@@ -83,9 +85,11 @@ class Stepper:
         network, parallel, device = self._network, self._parallel, self._hardware.device
         batches = pack([example.input for example in examples], self._hardware.batch_tokens)
         for indexes in batches:
-            own = [examples[index] for index in indexes]
-            batch = to_device(network.collator.collate([example.input for example in own]), device)
-            targets = to_device(network.collator.targets(own), device)
+            batch_examples = [examples[index] for index in indexes]
+            batch = to_device(
+                network.collator.collate([example.input for example in batch_examples]), device
+            )
+            targets = to_device(network.collator.targets(batch_examples), device)
             is_last = indexes is batches[-1]
             exchange = nullcontext() if parallel is None or is_last else parallel.no_sync()
             with exchange, self._hardware.matmul_precision():
@@ -107,7 +111,10 @@ class Stepper:
         return metrics
 
     def state(self) -> bytes:
-        """Refuses weights that have overflowed, so that no run is ever resumed from them."""
+        """Return the state of training, for `restore`.
+
+        It refuses weights that have overflowed, so that no run is ever resumed from them.
+        """
         if not all(weights.isfinite().all() for weights in self._network.parameters()):
             raise FloatingPointError("the weights overflowed; lower `training.learning_rate`")
         stream = io.BytesIO()
@@ -115,6 +122,7 @@ class Stepper:
         return stream.getvalue()
 
     def restore(self, state: bytes) -> None:
+        """Go on from a state that `state` returned."""
         stored = torch.load(io.BytesIO(state), map_location="cpu", weights_only=True)
         for name, part in self._parts().items():
             if stored[name]:  # Only fp16 has a scale.
@@ -133,11 +141,12 @@ class Stepper:
 def _adamw(network: Network, settings: TrainingSettings) -> torch.optim.AdamW:
     size = network.encoder.config.num_hidden_layers * network.encoder.width**2
     rate = settings.learning_rate or min(_BASE_RATE * math.sqrt(_BASE_SIZE / size), _MAX_RATE)
-    rates = {True: rate, False: settings.head_learning_rate or rate}
+    head_rate = settings.head_learning_rate or rate
     groups: dict[tuple[float, float], list[torch.nn.Parameter]] = {}
     for name, parameter in network.named_parameters():
         decay = settings.weight_decay if parameter.ndim > 1 else 0.0
-        groups.setdefault((rates[name.startswith("encoder.")], decay), []).append(parameter)
+        lr = rate if name.startswith("encoder.") else head_rate
+        groups.setdefault((lr, decay), []).append(parameter)
     return torch.optim.AdamW(
         [
             {"params": group, "lr": lr, "weight_decay": decay}

@@ -1,4 +1,4 @@
-"""What is particular to S3: patience with outages and throttling, and none with wrong keys."""
+"""An S3 file system that waits out outages and throttling, and refuses wrong keys at once."""
 
 import asyncio
 import io
@@ -60,7 +60,7 @@ class RetryingS3FileSystem(S3FileSystem):  # type: ignore[misc]
         self._outage = _Outage()
 
     async def _call_s3(self, method: str, *arguments: Any, **parameters: Any) -> Any:
-        """s3fs sends every request through this method."""
+        """Send one request, with retries. s3fs sends every request through this method."""
         first_failure, wait = math.inf, FIRST_WAIT_SECONDS
         while True:
             try:
@@ -165,5 +165,5 @@ def _code(error: Exception) -> object:
 
 
 def _response(error: Exception) -> dict[str, Any]:
-    """s3fs raises an OSError, whose cause is botocore's error with the server's response."""
+    """Return the server's response from botocore's error, which s3fs wraps in an OSError."""
     return getattr(error.__cause__, "response", None) or {}

@@ -30,6 +30,8 @@ _READ_AHEAD = 8 << 20
 
 
 class Changed(OSError):
+    """The error for an input file that is no longer the version which the run listed."""
+
     def __init__(self, file: "Location") -> None:
         super().__init__(f"{file} changed during the run; the next run reads it")
 
@@ -43,7 +45,9 @@ class Location:
 
     @classmethod
     def parse(cls, url: str | os.PathLike[str]) -> Self:
-        if not (url := os.fspath(url)):
+        """Return the location of a local path or an fsspec URL, or raise an `InputError`."""
+        url = os.fspath(url)
+        if not url:
             raise InputError("a path is empty; write . for the current folder")
         if "://" not in url:
             local = Path(url).expanduser()
@@ -65,6 +69,7 @@ class Location:
 
     @classmethod
     def optional(cls, url: str | os.PathLike[str] | None) -> Self | None:
+        """Parse a path or a URL that may not have been given."""
         return None if url is None else cls.parse(url)
 
     @classmethod
@@ -86,6 +91,7 @@ class Location:
 
     @property
     def is_local(self) -> bool:
+        """Whether this is on the local file system."""
         return isinstance(self.fs, LocalFileSystem)
 
     @property
@@ -114,31 +120,35 @@ class Location:
 
     @property
     def name(self) -> str:
+        """The last part of the path."""
         return posixpath.basename(self.path)
 
     @property
     def parent(self) -> "Location":
+        """The folder that holds this file or folder."""
         return Location(self.fs, posixpath.dirname(self.path))
 
     def exists(self) -> bool:
+        """Return whether there is a file or a folder here."""
         return os.path.exists(self.path) if self.is_local else self._info() is not None
 
     def is_file(self) -> bool:
+        """Return whether there is a file here."""
         return self.version() is not None
 
     def version(self) -> str | None:
-        """Changes whenever the file does. None if there is no such file."""
+        """Return a string that changes whenever the file does, or None if there is no file."""
         if self.is_local:
             return _local_version(self.path) if os.path.isfile(self.path) else None
         info = self._info()
         return _version(info) if info and info["type"] == "file" else None
 
     def files(self) -> dict[str, str]:
-        """The version of each file below this folder, by its relative path, in order."""
+        """Return the version of each file below this folder, by its relative path, in order."""
         if self.is_local:
             found = {path: _local_version(path) for path in _walk(self.path)}
         else:
-            with self._named():
+            with self._naming_errors():
                 listing = self.fs.find(self.path, detail=True)
             found = {path: _version(info) for path, info in listing.items()}
         prefix = self.path.rstrip("/") + "/"
@@ -150,12 +160,16 @@ class Location:
 
     @contextmanager
     def open(self, version: str | None = None) -> Iterator[BinaryIO]:
-        """With a `version`, raise `Changed` rather than open another, or fail for its sake."""
+        """Open the file to read it.
+
+        If a `version` is given and the file no longer has it, raise `Changed`, also in place of a
+        read error that the change may have caused.
+        """
         try:
-            with self._named():
+            with self._naming_errors():
                 opened = self.fs.open(self.path, "rb", block_size=_READ_AHEAD)
             # Errors of other types in this block are the caller's own.
-            with self._named((OSError, BotoCoreError)), opened as stream:
+            with self._naming_errors((OSError, BotoCoreError)), opened as stream:
                 details = getattr(stream, "details", None)
                 if version and version != (_version(details) if details else self.version()):
                     raise Changed(self)
@@ -166,11 +180,12 @@ class Location:
             raise
 
     def read(self) -> bytes:
-        with self._named():
+        """Return the file's whole content."""
+        with self._naming_errors():
             return bytes(self.fs.cat_file(self.path))
 
     def lines(self) -> list[str]:
-        """Of a list that a user wrote, with one item on each line."""
+        """Return the items of a list that a user wrote, with one item on each line."""
         try:
             text = self.read().decode("utf-8-sig")
         except (FileNotFoundError, IsADirectoryError):
@@ -182,11 +197,11 @@ class Location:
         return [item for line in re.split("[\r\n]", text) if (item := line.strip())]
 
     def write(self, content: bytes, *, exclusive: bool = False) -> None:
-        """With `exclusive`, raise FileExistsError rather than replace a file."""
+        """Write the file atomically. With `exclusive`, raise FileExistsError if it exists."""
         if not self.is_local:
             mode = "create" if exclusive else "overwrite"
             try:
-                with self._named():
+                with self._naming_errors():
                     self.fs.pipe_file(self.path, content, mode=mode)
             except OSError:
                 # Stores disagree on how they report a lost race.
@@ -195,14 +210,17 @@ class Location:
                 raise
             return
         draft = Path(self.parent.path, f".{self.name}.{uuid.uuid4().hex[:8]}.tmp")
-        with self._named():
+        with self._naming_errors():
             draft.parent.mkdir(parents=True, exist_ok=True)
             try:
                 with draft.open("wb") as stream:
                     stream.write(content)
                     stream.flush()
                     os.fsync(stream.fileno())
-                (os.link if exclusive else os.replace)(draft, self.path)
+                if exclusive:
+                    os.link(draft, self.path)  # Unlike a rename, this fails if the file exists.
+                else:
+                    os.replace(draft, self.path)
             finally:
                 draft.unlink(missing_ok=True)
 
@@ -212,22 +230,24 @@ class Location:
             os.makedirs(target.parent.path, exist_ok=True)
             os.replace(self.path, target.path)
         else:
-            with target._named():
+            with target._naming_errors():
                 self.fs.cp_file(self.path, target.path)
             self.delete()
 
     def delete(self) -> None:
-        with suppress(FileNotFoundError), self._named():
+        """Delete the file, if it exists."""
+        with suppress(FileNotFoundError), self._naming_errors():
             self.fs.rm_file(self.path)
 
     def delete_folder(self) -> None:
+        """Delete the folder and all that is in it, if it exists."""
         if self.is_local:
             shutil.rmtree(self.path, ignore_errors=True)
         else:
             in_parallel(lambda name: (self / name).delete(), self.files())
 
     def check_folder(self) -> None:
-        """Refuse now a folder that could not be written to later."""
+        """Raise an `InputError` now, if this folder could not be written to later."""
         nearest = self
         while self.is_local and not nearest.exists():
             nearest = nearest.parent
@@ -237,13 +257,13 @@ class Location:
             raise InputError(f"{nearest} is not writable; give another path")
 
     def _info(self) -> dict[str, Any] | None:
-        """fsspec's own `isfile` and `exists` take any error for a no."""
-        with suppress(FileNotFoundError), self._named():
+        """Return the store's details, or None. fsspec's `exists` would take any error for a no."""
+        with suppress(FileNotFoundError), self._naming_errors():
             return dict(self.fs.info(self.path))
         return None
 
     @contextmanager
-    def _named(self, errors: tuple[type[Exception], ...] = (Exception,)) -> Iterator[None]:
+    def _naming_errors(self, errors: tuple[type[Exception], ...] = (Exception,)) -> Iterator[None]:
         """Turn a store's errors into an OSError that names this file.
 
         They do not say which object they are about, and those of gcsfs and adlfs are no OSError.
@@ -261,6 +281,7 @@ class Location:
 
 
 def in_parallel(request: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Make a request to a store for each item, in threads, and return the results in order."""
     pool = ThreadPoolExecutor(REQUESTS_AT_ONCE)
     try:
         return list(pool.map(request, items))
@@ -269,7 +290,7 @@ def in_parallel(request: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 def is_hidden(path: str) -> bool:
-    """By the convention of Hadoop and Spark, as with `_SUCCESS` and `.part-0.crc`."""
+    """Return whether Hadoop and Spark would ignore a path, as `_SUCCESS` or `.part-0.crc`."""
     return any(
         part.startswith(".") or (part.startswith("_") and "=" not in part)
         for part in path.split("/")
@@ -282,7 +303,10 @@ def open_model(location: Location) -> Checkpoint:
 
 
 def _walk(folder: str) -> list[str]:
-    """Follows links to folders, and fails on an unreadable one. fsspec's walk does neither."""
+    """Return the paths of the files below a local folder.
+
+    Unlike fsspec's walk, it follows links to folders and fails on an unreadable one.
+    """
 
     def fail(error: OSError) -> None:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):

@@ -25,24 +25,24 @@ _PRIVATE_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name, binds to loopback on Linux too.
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_AUTH_MODE": "token",
-    "RAY_AUTH_TOKEN": secrets.token_hex(32),  # Or Ray would write one into the home folder.
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),  # Ray would otherwise write one into the home folder.
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
 }
 
 
 def is_private() -> bool:
-    """Whether this process, driver or worker, belongs to a private Ray."""
+    """Return whether this process, driver or worker, belongs to a Ray that ecre started."""
     return _PRIVATE in os.environ
 
 
 def has_cluster() -> bool:
-    """`ray job submit` sets RAY_ADDRESS too."""
+    """Return whether Ray is up, or RAY_ADDRESS names a cluster, as under `ray job submit`."""
     return ray.is_initialized() or os.environ.get("RAY_ADDRESS", "") not in ("", "local")
 
 
 @contextmanager
 def connect() -> Iterator[None]:
-    """Ray is up inside this block. If it was up before, it stays up."""
+    """Join or start Ray for the length of a block. If Ray was up before, it stays up."""
     with ExitStack() as stack:
         if not ray.is_initialized():
             stack.enter_context(signals.interruptible())
@@ -89,7 +89,7 @@ def _private() -> Iterator[None]:
 
 
 def _check_room_for_ray() -> None:
-    """When the disk with Ray's temporary folder is full, its processes fail without saying why."""
+    """Name a full disk under Ray's temporary folder, since Ray would fail without saying why."""
     folder = os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR") or "/tmp"
     if os.path.isdir(folder) and shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
         raise StorageFailed.disk_full(f"Ray's temporary files in {folder}") from None
@@ -109,7 +109,7 @@ def _environment(settings: Mapping[str, str]) -> Iterator[None]:
 
 
 def _stop(services: set[psutil.Process]) -> None:
-    """Ray's own shutdown leaves its workers and agents to notice in their own time."""
+    """Shut Ray down and kill its processes, which would otherwise end only in their own time."""
     processes = list(services)
     for service in services:
         with suppress(psutil.NoSuchProcess):
@@ -124,7 +124,7 @@ def _stop(services: set[psutil.Process]) -> None:
 
 
 def _init(**options: Any) -> None:
-    """`ray.init`, with Ray's chatter kept off the terminal unless it is asked for."""
+    """Call `ray.init`, and keep Ray's messages off the terminal unless they are asked for."""
     private_names.forbid_automatic_start()
     if os.environ.get("ECRE_VERBOSE"):
         ray.init(**options)

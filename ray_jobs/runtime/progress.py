@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import Any
 
 log = logging.getLogger(__name__)
-_OURS = logging.getLogger("ray_jobs")
+_PACKAGE_LOG = logging.getLogger("ray_jobs")
 _SECONDS_BETWEEN_LINES = 30
 
 
@@ -20,47 +20,54 @@ class _Handler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
-            # A progress bar replaces `sys.stderr` while it is shown, so we look it up each time.
+            # A progress bar replaces `sys.stderr` while it is shown, so it is looked up each time.
             print(f"{self.prefix}{record.getMessage()}", file=sys.stderr, flush=True)
         except Exception:
             self.handleError(record)
 
 
 def show_progress(prefix: str = "") -> None:
-    """On standard error. Processes that share it each have a `prefix`, and no bar."""
-    _OURS.handlers = [_Handler(prefix)]
-    _OURS.setLevel(logging.INFO)
-    _OURS.propagate = False
+    """Send ecre's log to standard error. Processes that share it get a `prefix`, and no bar."""
+    _PACKAGE_LOG.handlers = [_Handler(prefix)]
+    _PACKAGE_LOG.setLevel(logging.INFO)
+    _PACKAGE_LOG.propagate = False
 
 
 class Meter:
-    """The time left is reckoned from the first report on, which leaves out starting up."""
+    """The progress of one piece of work, which is shown as a bar or else logged now and then.
+
+    The time left is estimated from the first report on, so that starting up does not count.
+    """
 
     def __init__(self, noun: str, bar: Any) -> None:
         self._noun, self._bar = noun, bar
         self._first: tuple[float, int] | None = None
-        self._spoken = time.monotonic()
+        self._last_logged = time.monotonic()
         if bar:
             self._task = bar.add_task("starting", total=None)
 
     def show(self, done: int, total: int, note: str = "") -> None:
+        """Report that `done` of `total` items are finished."""
         now = time.monotonic()
-        since, before = self._first = self._first or (now, done)
+        if self._first is None:
+            self._first = now, done
+        first_time, first_done = self._first
         words = [f"{done:,} of {total:,} {self._noun}", note]
-        if done > before:
-            left = timedelta(seconds=round((now - since) * (total - done) / (done - before)))
-            words.append(f"{left} left")
+        if done > first_done:
+            seconds_left = (now - first_time) * (total - done) / (done - first_done)
+            words.append(f"{timedelta(seconds=round(seconds_left))} left")
         line = ", ".join(filter(None, words))
         if self._bar:
             self._bar.update(self._task, completed=done, total=total, description=line)
-        elif now - self._spoken > _SECONDS_BETWEEN_LINES:
-            self._spoken = now
+        elif now - self._last_logged > _SECONDS_BETWEEN_LINES:
+            self._last_logged = now
             log.info("%s", line)
 
 
 @contextmanager
 def metered(noun: str) -> Iterator[Meter]:
-    has_the_terminal = any(isinstance(h, _Handler) and not h.prefix for h in _OURS.handlers)
+    """Yield a meter that counts `noun`. It has a bar if this process has a terminal to itself."""
+    has_the_terminal = any(isinstance(h, _Handler) and not h.prefix for h in _PACKAGE_LOG.handlers)
     if not (has_the_terminal and sys.stderr.isatty()):
         yield Meter(noun, None)
         return

@@ -14,18 +14,20 @@ from ray_jobs.runtime.resources.placement import on_node
 
 
 def check_shared(read: Sequence[Location], written: Location) -> None:
-    """Every node has to see the `read` paths, and a file that the driver puts in `written`."""
+    """Raise an `InputError` unless every node sees `read`, and a new file in `written`."""
     if cluster.is_private():
         return
     probe = written / f".ecre-probe-{uuid.uuid4().hex}"
     paths = {str(location): str(location) for location in read} | {str(written): str(probe)}
-    look = ray.remote(max_retries=0)(_first_unseen)
+    check_paths = ray.remote(max_retries=0)(_first_unseen)
     probe.write(b"")
     try:
         answers = {
             node["NodeID"]: (
                 node["NodeManagerAddress"],
-                look.options(name="ecre-check-paths", **on_node(node["NodeID"])).remote(paths),
+                check_paths.options(name="ecre-check-paths", **on_node(node["NodeID"])).remote(
+                    paths
+                ),
             )
             for node in ray.nodes()
             if node["Alive"]

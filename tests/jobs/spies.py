@@ -30,12 +30,12 @@ class Spies(Workers):
 
         run, step = Extractor.run, Stepper.step
 
-        def spied_run(extractor, passages, threshold=None):
-            content = pickle.dumps(passages)
+        def spied_run(extractor, featurized, threshold=None):
+            content = pickle.dumps(featurized)
             if b"poison" in content:
                 os._exit(1)
             self._wait(lambda gate: gate.encode() in content)
-            return run(extractor, passages, threshold)
+            return run(extractor, featurized, threshold)
 
         def spied_step(stepper, documents):
             self._wait(lambda gate: gate == f"step{stepper.taken}")

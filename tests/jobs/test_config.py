@@ -67,5 +67,7 @@ def test_a_mistake_in_a_file_names_the_file(tmp_path, content):
     ],
 )
 def test_workers_fill_the_machines(compute, machines, expected):
-    team = choose(Compute(**compute), [Machine(*machine) for machine in machines], most_threads=4)
-    assert (team.count, team.threads, team.on_gpu) == expected
+    workers = choose(
+        Compute(**compute), [Machine(*machine) for machine in machines], most_threads=4
+    )
+    assert (workers.count, workers.threads, workers.on_gpu) == expected

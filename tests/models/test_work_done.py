@@ -35,7 +35,7 @@ def test_equal_texts_with_other_columns_are_not_the_same_document(emotion_model)
     assert "`emotions` is empty" in none.reason
 
 
-def test_a_scene_is_encoded_once_for_its_arguments_and_all_its_pairs(relation_model):
+def test_a_window_is_encoded_once_for_its_arguments_and_all_its_pairs(relation_model):
     extractor = ecre_models.load(relation_model)
     read, words = read_by_the_encoder(extractor), [*"abcdefghijklmnopqrstuvwxyz0123456789"]
     judged = []
@@ -45,7 +45,7 @@ def test_a_scene_is_encoded_once_for_its_arguments_and_all_its_pairs(relation_mo
     assert read == [extractor.infer.tokens.total()] == [len(words) + 2]
 
 
-def test_one_long_scene_does_not_pad_the_short_ones(relation_model):
+def test_one_long_window_does_not_pad_the_short_ones(relation_model):
     extractor, sizes = ecre_models.load(relation_model), []
     extractor.network.spans.register_forward_pre_hook(lambda _, x: sizes.append(x[1].numel()))
     extractor.extract(["tea " * 120, *(f"tea {n}" for n in range(100))])

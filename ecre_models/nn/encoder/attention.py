@@ -92,12 +92,15 @@ def _one_by_one(
     """Attend to each sequence alone. On a CPU, a further call costs less than padding does."""
     attend = _two_products if query.dtype == torch.bfloat16 else scaled_dot_product_attention
     lengths = boundaries.offsets.diff().tolist()
-    sequences = (states.split(lengths, dim=2) for states in (query, key, value))
+    queries, keys, values = (states.split(lengths, dim=2) for states in (query, key, value))
     masks: list[Tensor | None] = [None] * len(lengths)
     if window:
         near = _within(window, max(lengths), query.device)
         masks = [near[:length, :length] for length in lengths]
-    parts = [attend(*own, dropout_p=dropout) for own in zip(*sequences, masks, strict=True)]
+    parts = [
+        attend(q, k, v, mask, dropout_p=dropout)
+        for q, k, v, mask in zip(queries, keys, values, masks, strict=True)
+    ]
     return torch.cat([part.transpose(1, 2) for part in parts], dim=1)
 
 
@@ -109,7 +112,7 @@ def _within(window: int, length: int, device: torch.device) -> Tensor:
 def _two_products(
     query: Tensor, key: Tensor, value: Tensor, attn_mask: Tensor | None, *, dropout_p: float
 ) -> Tensor:
-    """In bf16 on a CPU, torch's fused attention is slower, and its backward pass far slower."""
+    """Attend with two matrix products, which beat torch's fused attention in bf16 on a CPU."""
     scores = (query * query.shape[-1] ** -0.5).contiguous() @ key.contiguous().mT
     if attn_mask is not None:
         scores = scores.masked_fill(~attn_mask, -torch.inf)

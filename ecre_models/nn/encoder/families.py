@@ -13,7 +13,7 @@ from ecre_models.errors import InputError
 
 @dataclass(frozen=True)
 class Family:
-    """The defaults are BERT's."""
+    """The names and options in which one family of encoders differs. The defaults are BERT's."""
 
     title: str
     layers: str = "encoder.layer"
@@ -33,6 +33,7 @@ _FAMILIES = {
 
 
 def family_of(model_type: str, name: str = "the encoder") -> Family:
+    """Return the family of a transformers model type, or raise an `InputError` if it has none."""
     if model_type not in _FAMILIES:
         *others, last = (family.title for family in _FAMILIES.values())
         raise InputError(
@@ -42,11 +43,13 @@ def family_of(model_type: str, name: str = "the encoder") -> Family:
 
 
 def stored_config(content: bytes) -> PreTrainedConfig:
+    """Return the encoder's configuration from the content of a model's `config.json`."""
     config: PreTrainedConfig = AutoConfig.for_model(**json.loads(content))
     return config
 
 
 def set_dropout(config: PreTrainedConfig, settings: EncoderSettings) -> None:
+    """Set the dropout rates in a configuration, under the names that its family uses."""
     family = family_of(config.model_type)
     config.update(
         {family.dropout: settings.dropout, family.attention_dropout: settings.attention_dropout}
@@ -54,6 +57,7 @@ def set_dropout(config: PreTrainedConfig, settings: EncoderSettings) -> None:
 
 
 def keep_layers(config: PreTrainedConfig, count: int, name: str) -> None:
+    """Cut the configuration of the encoder called `name` down to its first `count` layers."""
     if count > config.num_hidden_layers:
         raise InputError(f"`encoder.layers`: {name} has only {config.num_hidden_layers} layers")
     config.num_hidden_layers = count

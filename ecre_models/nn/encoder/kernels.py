@@ -20,10 +20,11 @@ class Prepacked(nn.Module):
         self._bias, self._rows, self.activation = bias, rows, activation
 
     def __reduce__(self) -> tuple[object, ...]:
-        """oneDNN's order is the machine's own, and cannot be copied."""
+        """Pickle the plain weights, since oneDNN's order depends on the machine."""
         return Prepacked, (self._weight.to_dense(), self._bias, self._rows, self.activation)
 
     def forward(self, inputs: Tensor) -> Tensor:
+        """Apply the layer and its activation to [tokens, in_features]."""
         outputs: Tensor = torch.ops.mkldnn._linear_pointwise(
             inputs, self._weight, self._bias, self.activation, [], "none"
         )
@@ -31,7 +32,7 @@ class Prepacked(nn.Module):
 
 
 class Int8(nn.Module):
-    """A linear layer on oneDNN's integers. A token's scale is its own, whatever its batch holds."""
+    """A linear layer in int8. Each token has its own scale, so its batch cannot change it."""
 
     def __init__(self, linear: nn.Linear, rows: int) -> None:
         super().__init__()
@@ -45,11 +46,15 @@ class Int8(nn.Module):
         self._bias = _bias_of(linear)
 
     def forward(self, inputs: Tensor) -> Tensor:
+        """Quantize [tokens, in_features], and return the layer's output in the same dtype."""
         scales = inputs.abs().amax(-1, keepdim=True).clamp(min=_TINY) / 126
         # For signed inputs, oneDNN can fall back to a kernel that is a thousand times slower.
-        source = (inputs / scales).round_().add_(128).to(torch.uint8), 1.0, 128
-        weight, target = (self._weight, self._scales, self._zeros), (1.0, 0, inputs.dtype)
-        sums = torch.ops.onednn.qlinear_pointwise(*source, *weight, None, *target, "none", [], "")
+        unsigned = (inputs / scales).round_().add_(128).to(torch.uint8)
+        # The operator takes the input, the weight and the output, each with a scale and a zero.
+        source = unsigned, 1.0, 128
+        weight = self._weight, self._scales, self._zeros
+        output = 1.0, 0, inputs.dtype
+        sums = torch.ops.onednn.qlinear_pointwise(*source, *weight, None, *output, "none", [], "")
         return torch.addcmul(self._bias, sums, scales, out=sums)
 
 
@@ -59,6 +64,7 @@ def _bias_of(linear: nn.Linear) -> Tensor:
 
 
 def fastest(linear: nn.Linear, hardware: Hardware) -> nn.Module:
+    """Return the fastest module on this hardware that does what a linear layer does."""
     if hardware.quantization == "int8":
         return Int8(linear, hardware.batch_tokens)
     # With AVX2 alone, torch's plain product is the faster.
@@ -68,13 +74,15 @@ def fastest(linear: nn.Linear, hardware: Hardware) -> nn.Module:
 
 
 def speed_up(layer: nn.Module, hardware: Hardware) -> None:
+    """Give a transformer layer the hardware's fastest kernels, in place."""
     for name, module in list(layer.named_modules()):
         if isinstance(module, nn.Linear):
             layer.set_submodule(name, fastest(module, hardware))
-    feed: Any = getattr(layer, "intermediate", None)  # ModernBERT's is gated, and has none.
-    has_gelu = feed and isinstance(feed.intermediate_act_fn, GELUActivation)
-    if has_gelu and isinstance(feed.dense, Prepacked):
-        feed.dense.activation, feed.intermediate_act_fn = "gelu", nn.Identity()
+    # ModernBERT's feed-forward block is gated, and has no `intermediate`.
+    feed_forward: Any = getattr(layer, "intermediate", None)
+    has_gelu = feed_forward and isinstance(feed_forward.intermediate_act_fn, GELUActivation)
+    if has_gelu and isinstance(feed_forward.dense, Prepacked):
+        feed_forward.dense.activation, feed_forward.intermediate_act_fn = "gelu", nn.Identity()
     if hardware.quantization == "fp8":
         from torchao import quantization as ao
 

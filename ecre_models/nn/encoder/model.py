@@ -70,7 +70,7 @@ class Encoder(nn.Module):
     def optimize_for_inference(self, hardware: Hardware) -> None:
         """Give up training and saving, for the hardware's fastest kernels."""
         self.compute_dtype, self.is_optimized = hardware.dtype, True
-        # Not the buffers: rotary frequencies would lose the far positions in half precision.
+        # The buffers stay in fp32, or rotary frequencies would lose the far positions.
         for weights in self.model.requires_grad_(False).parameters():
             weights.data = weights.data.to(hardware.dtype)
         for layer in self.stack:

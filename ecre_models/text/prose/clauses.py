@@ -43,7 +43,7 @@ _TILDE = regex.compile(
     """,
     regex.VERBOSE,
 )
-# Not in ３．５, Ｕ．Ｓ． or the number of a list item.
+# A full-width period ends a sentence, but not in ３．５, Ｕ．Ｓ． or the number of a list item.
 _WIDE_PERIOD = regex.compile(r"．(?!(?<=\d．)\d | (?<=(?:^|\s)\d\d?．|\p{Lu}．))", regex.VERBOSE)
 _SMALL_MARKS = str.maketrans("｡﹐﹔﹗﹖", "。，；！？")
 _STRIPPED = regex.compile(r"[^\s\p{Cf}](?:.*[^\s\p{Cf}])?", regex.DOTALL)
@@ -62,17 +62,19 @@ _WEAK_BOUNDARIES = [
 
 
 class Splitter(Settings):
+    """The settings that cut prose into clauses."""
+
     marks: str = Field(default="，。！？；：…", min_length=1)
     """These end a clause anywhere but in a number, a time or a 《title》."""
 
     ascii_marks: str = Field(default=",.!?;:", min_length=1)
-    """These end one only at the end of a word, which spares `3.5`, `10:30` and URLs."""
+    """These end a clause only at the end of a word, which spares `3.5`, `10:30` and URLs."""
 
     longest: int = Field(default=240, ge=20)
     """A wider clause is cut further. A Chinese character counts twice."""
 
     def split(self, text: str) -> list[Span]:
-        """The span of each clause, without the punctuation, spaces and quotes around it."""
+        """Return the span of each clause, without the punctuation, spaces and quotes around it."""
         plain = PlainText(text)
         words, markers = _with_usual_marks(plain.text), list_markers(plain.text)
         marks = _marks(words, _boundary(self.marks, self.ascii_marks), markers)
@@ -100,7 +102,7 @@ class Splitter(Settings):
 
 
 def sentence_spans(text: str) -> list[Span]:
-    """Each sentence, with its punctuation. They leave out only the space and markup between."""
+    """Return each sentence's span, with its punctuation. Only space and markup lie between."""
     plain = PlainText(text)
     words, markers = _with_usual_marks(plain.text), list_markers(plain.text)
     cuts = {0, *_breaks(plain, markers), len(words)}
@@ -114,10 +116,10 @@ def sentence_spans(text: str) -> list[Span]:
 
 
 def _with_usual_marks(text: str) -> str:
-    """Return a text of the same length, in which what stands in for Chinese punctuation is it."""
+    """Replace variants of Chinese punctuation with the usual marks. Offsets stay the same."""
     if not _MAY_HAVE_STAND_INS.search(text):
         return text
-    if "。" not in text:  # A writer who has that full stop uses the other within names.
+    if "。" not in text:  # A writer who uses 。 as the full stop keeps ． for names.
         text = _WIDE_PERIOD.sub("。", text)
     return _TILDE.sub(lambda tildes: "。" * len(tildes[0]), text).translate(_SMALL_MARKS)
 
@@ -164,7 +166,7 @@ def _boundary(marks: str, ascii_marks: str) -> regex.Pattern[str]:
 
 
 def _line_ends(text: str, *, is_subtitles: bool) -> list[int]:
-    """The ends of the lines that the writer ended, and not those of hard wrapping.
+    """Return the ends of the lines that the writer ended, and not those of hard wrapping.
 
     Wrapped text has lines of 40 to 120 columns, and a wrapped line is nearly as wide as the widest.
     The lines of one subtitle are always wrapped.

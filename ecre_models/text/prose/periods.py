@@ -76,5 +76,5 @@ def list_markers(text: str) -> list[Span]:
 
 
 def _may_open_a_list(text: str, start: int) -> bool:
-    """`Faults: 1. The lid` may, and `I chose room 1. The bed` may not."""
+    """Return whether a list may start here, as in `Faults: 1. The lid` but not `room 1. The`."""
     return start < 2 or not text[start - 2].isalnum() or text[start - 1] in "\r\n"

@@ -24,17 +24,17 @@ class Evidence(Enum):
     """What a text must show, besides the labels of a layout, to count as a transcript."""
 
     NONE = auto()
-    """Nothing, because no prose has such labels."""
+    """The labels are enough, because no prose has such labels."""
 
     TWO_SPEAKERS = auto()
     MANY_LABELS = auto()
-    """Two speakers, and labels on a good share of the lines."""
+    """There are two speakers, and labels on a good share of the lines."""
 
     CONVERSATION = auto()
-    """Speakers who come back and address each other, because headings look like such labels."""
+    """Speakers come back and address each other. Less would let headings pass for labels."""
 
 
-class Turn(NamedTuple):
+class TurnSpan(NamedTuple):
     """A span of a transcript, which begins with a label of `label_length` characters."""
 
     start: int
@@ -48,7 +48,7 @@ class Turn(NamedTuple):
         return self.start + self.label_length < self.end
 
 
-def count_labels(turns: Sequence[Turn]) -> int:
+def count_labels(turns: Sequence[TurnSpan]) -> int:
     """Return how many of the turns begin with a label."""
     return len([turn for turn in turns if turn.label_length])
 
@@ -57,7 +57,7 @@ def is_transcript(
     evidence: Evidence,
     text: str,
     labels: Sequence[regex.Match[str]],
-    turns: Sequence[Turn],
+    turns: Sequence[TurnSpan],
     line_count: int,
 ) -> bool:
     """Return whether a text shows the evidence that a layout needs.
@@ -105,10 +105,15 @@ def _is_list(
 
 
 def _is_conversation(names: list[str], words: list[str], headings: int) -> bool:
-    """Most turns are sentences by speakers who return, and many have `I`, `you` or a question."""
+    """Return whether turns read as a conversation.
+
+    In one, most turns are sentences by speakers who return, and many have `I`, `you` or a question.
+    """
     uses = Counter(names)
-    sentences = sum(bool(_ENDS_A_SENTENCE.match(own)) and not _BULLET.match(own) for own in words)
-    has_question = any(own.endswith(("?", "？")) for own in words[:-1])
+    sentences = sum(
+        bool(_ENDS_A_SENTENCE.match(said)) and not _BULLET.match(said) for said in words
+    )
+    has_question = any(said.endswith(("?", "？")) for said in words[:-1])
     return (
         2 * sum(uses[name] > 1 for name in names) >= len(names)
         and 3 * headings < len(words)
@@ -118,7 +123,7 @@ def _is_conversation(names: list[str], words: list[str], headings: int) -> bool:
     )
 
 
-def _words(text: str, turns: Sequence[Turn]) -> list[str]:
+def _words(text: str, turns: Sequence[TurnSpan]) -> list[str]:
     return [text[turn.start + turn.label_length : turn.end].strip() for turn in turns]
 
 
@@ -127,4 +132,4 @@ def _count_headings(labels: Sequence[regex.Match[str]]) -> int:
 
 
 def _count_personal(words: Sequence[str]) -> int:
-    return sum(bool(_PERSONAL.search(own)) for own in words)
+    return sum(bool(_PERSONAL.search(said)) for said in words)

@@ -8,7 +8,7 @@ import regex
 
 from ecre_models.data.records import Span
 from ecre_models.text.markup import PlainText
-from ecre_models.text.transcripts.evidence import Evidence, Turn, count_labels, is_transcript
+from ecre_models.text.transcripts.evidence import Evidence, TurnSpan, count_labels, is_transcript
 from ecre_models.text.transcripts.layouts import LAYOUTS, Layout
 from ecre_models.text.transcripts.speakers import can_be_a_name, is_too_long, speaker_of
 
@@ -30,7 +30,7 @@ def label_of(line: str) -> tuple[str | None, int]:
     return None, 0
 
 
-def read_transcript(text: str) -> list[Turn]:
+def read_transcript(text: str) -> list[TurnSpan]:
     """Return the turns, each from its name on, or nothing if the text is prose.
 
     A line with no name continues the turn before it. Lines before the first name are nobody's.
@@ -39,7 +39,7 @@ def read_transcript(text: str) -> list[Turn]:
     lines = [line.span() for line in _LINE.finditer(plain.text)]
     if len(lines) < 2 and not plain.cues:
         return []
-    best: list[Turn] = []
+    best: list[TurnSpan] = []
     most_labels = 0
     for layout in LAYOUTS:
         turns = _read_as(layout, plain, lines)
@@ -50,7 +50,7 @@ def read_transcript(text: str) -> list[Turn]:
     return _in_source(best, plain, text) if plain.has_markup else best
 
 
-def _read_as(layout: Layout, plain: PlainText, spans: list[Span]) -> list[Turn]:
+def _read_as(layout: Layout, plain: PlainText, spans: list[Span]) -> list[TurnSpan]:
     """Return the turns that a text has in one layout, or nothing if the layout does not fit it."""
     text = plain.text
     if layout.clue not in text or (layout.follows_cue and not plain.cues):
@@ -76,7 +76,7 @@ def _read_as(layout: Layout, plain: PlainText, spans: list[Span]) -> list[Turn]:
 
 def _lines(
     layout: Layout, plain: PlainText, spans: list[Span], labels: list[regex.Match[str] | None]
-) -> Iterator[Turn]:
+) -> Iterator[TurnSpan]:
     """Yield each line but the notices, with the name in its label. A label may take two lines."""
     may_be_headings = layout.name_is_any_words or layout.evidence is Evidence.CONVERSATION
     previous_end = 0
@@ -91,23 +91,26 @@ def _lines(
         if label and (not may_be_headings or can_be_a_name(label["name"])):
             start, label_end = label.start("name"), label.start() + len(label[0].rstrip())
             previous_end = max(end, label_end)
-            yield Turn(start, previous_end, label["name"], label_end - start)
+            yield TurnSpan(start, previous_end, label["name"], label_end - start)
         else:
-            yield Turn(start, end)
+            yield TurnSpan(start, end)
 
 
-def _unlabel_speech(lines: list[Turn]) -> None:
-    """Of two name-like lines in a row, make the rarer speech, like `Thanks`. So is a last line."""
+def _unlabel_speech(lines: list[TurnSpan]) -> None:
+    """Where two lines in a row look like names, treat the rarer one as speech, like `Thanks`.
+
+    The last line is always speech.
+    """
     uses = Counter(line.speaker for line in lines)
     for index in range(len(lines) - 1):
         name, following = lines[index].speaker, lines[index + 1].speaker
         if name and following:
             speech = index if uses[following] > uses[name] else index + 1
-            lines[speech] = Turn(lines[speech].start, lines[speech].end)
-    lines[-1] = Turn(lines[-1].start, lines[-1].end)
+            lines[speech] = TurnSpan(lines[speech].start, lines[speech].end)
+    lines[-1] = TurnSpan(lines[-1].start, lines[-1].end)
 
 
-def _resolve_speakers(lines: list[Turn]) -> None:
+def _resolve_speakers(lines: list[TurnSpan]) -> None:
     """Replace each label by whom it names, and drop those that turn out to be words."""
     uses = Counter(line.speaker for line in lines)
     speakers = {label: speaker_of(label, uses) for label in uses if label}
@@ -116,12 +119,14 @@ def _resolve_speakers(lines: list[Turn]) -> None:
         speakers[first.speaker] = None  # It introduces what follows, as in `What we took:`.
     for index, line in enumerate(lines):
         if line.speaker and (speaker := speakers[line.speaker]) != line.speaker:
-            lines[index] = Turn(line.start, line.end, speaker, line.label_length if speaker else 0)
+            lines[index] = TurnSpan(
+                line.start, line.end, speaker, line.label_length if speaker else 0
+            )
 
 
-def _joined(lines: list[Turn], layout: Layout, plain: PlainText) -> list[Turn]:
+def _joined(lines: list[TurnSpan], layout: Layout, plain: PlainText) -> list[TurnSpan]:
     """Join each line that has no label to the turn before it."""
-    turns: list[Turn] = []
+    turns: list[TurnSpan] = []
     for line in lines:
         if line.speaker or not turns:
             turns.append(line)
@@ -143,7 +148,7 @@ def _has_cue(plain: PlainText, start: int, end: int) -> bool:
     return index < len(plain.cues) and plain.cues[index] <= end
 
 
-def _in_source(turns: list[Turn], plain: PlainText, source: str) -> list[Turn]:
+def _in_source(turns: list[TurnSpan], plain: PlainText, source: str) -> list[TurnSpan]:
     """Give turns of the plain text the offsets and the spelling that they have in the source."""
     placed = []
     spellings: dict[str | None, str] = {}
@@ -156,5 +161,5 @@ def _in_source(turns: list[Turn], plain: PlainText, source: str) -> list[Turn]:
             if (words_start := turn.start + turn.label_length) < turn.end:
                 label_end, _ = plain.source_span(words_start, turn.end)
             spellings.setdefault(turn.speaker, source[start:name_end])
-        placed.append(Turn(start, end, spellings.get(turn.speaker), label_end - start))
+        placed.append(TurnSpan(start, end, spellings.get(turn.speaker), label_end - start))
     return placed

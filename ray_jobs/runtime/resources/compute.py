@@ -15,16 +15,19 @@ if TYPE_CHECKING:
     from ecre_models.nn.hardware import Hardware
 
 _KERNEL_CACHES = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
-"""On a CPU, torch keeps a kernel for each of 1,024 shapes, and packed batches seldom repeat one."""
+"""These variables shrink torch's caches of CPU kernels, which hold one for each of 1,024 shapes.
+Packed batches seldom repeat a shape."""
 
 _MALLOC = {-1: 1 << 30, -3: 32 << 20}
-"""M_TRIM_THRESHOLD and M_MMAP_THRESHOLD: a batch reuses the memory of the one before."""
+"""With these M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, a batch reuses the memory of the one before."""
 
 
 class Compute(Settings):
+    """The `compute` settings, which say what hardware a job uses."""
+
     device: Literal["auto", "cpu", "gpu"] = "auto"
     workers: PositiveInt | None = None
-    """Training workers, or the most replicas for extraction. Each has one GPU, or CPU threads."""
+    """The number of training workers, or the most replicas. Each has one GPU, or CPU threads."""
 
     threads: PositiveInt | None = None
     precision: Precision = "auto"
@@ -41,7 +44,7 @@ class Compute(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _on_the_precisions_device(cls, values: Any) -> Any:
+    def _device_from_precision(cls, values: Any) -> Any:
         precision = values.get("precision") if isinstance(values, dict) else None
         if device := QUANTIZED_PRECISIONS.get(str(precision)):
             if values.get("device", "auto") not in ("auto", device):
@@ -92,6 +95,6 @@ class Compute(Settings):
 
 
 class LocalSettings(Settings):
-    """Of the commands that run a model on this machine."""
+    """The settings of the commands that run a model on this machine, without Ray."""
 
     compute: Compute = Compute()

@@ -16,6 +16,7 @@ from ecre_models.errors import InputError
 from ray_jobs.errors import RunFailed
 from ray_jobs.runtime import private_names
 from ray_jobs.runtime.resources.compute import Compute
+from ray_jobs.wording import counted
 
 if TYPE_CHECKING:
     from ecre_models.nn.hardware import Hardware
@@ -24,32 +25,37 @@ log = logging.getLogger(__name__)
 
 
 class Machine(NamedTuple):
+    """The number of CPUs and GPUs that one node has."""
+
     cpus: int
     gpus: int
 
 
 @dataclass(frozen=True)
 class Workers:
+    """The workers of a job: how many there are, and the CPU threads and GPU share of each."""
+
     count: int
     threads: int
     on_gpu: bool
     compute: Compute
 
     def __str__(self) -> str:
-        threads = f"{self.threads} CPU thread{'s' * (self.threads > 1)}"
-        return f"{self.count} × {f'{self.gpus:g} GPU' if self.on_gpu else threads}"
+        each = f"{self.gpus:g} GPU" if self.on_gpu else counted(self.threads, "CPU thread")
+        return f"{self.count} × {each}"
 
     @property
     def gpus(self) -> float:
-        """Each one's share, rounded down to Ray's four decimals."""
+        """Each worker's share of a GPU, rounded down to Ray's four decimals."""
         return 10_000 // self.compute.replicas_per_gpu / 10_000 if self.on_gpu else 0
 
     @property
     def resources(self) -> dict[str, float]:
+        """The Ray resources that one worker reserves."""
         return {"CPU": self.threads, "GPU": self.gpus} if self.on_gpu else {"CPU": self.threads}
 
     def fitting(self, machines: Sequence[Machine]) -> int:
-        """How many such workers the machines can hold."""
+        """Return how many such workers the machines can hold."""
         each = self.compute.replicas_per_gpu
         return sum(
             min(cpus // self.threads, gpus * each if self.on_gpu else cpus)
@@ -58,12 +64,15 @@ class Workers:
 
     @property
     def own(self) -> Compute:
-        """The settings within one of them."""
+        """The `compute` settings that apply within one worker."""
         place = {"device": "gpu" if self.on_gpu else "cpu", "threads": self.threads}
         return self.compute.model_copy(update=place)
 
     def pin(self) -> Hardware:
-        """Called in a worker. Ray has shown it its own GPU, and has given torch one thread."""
+        """Set up the Ray worker that calls this, and return its hardware.
+
+        Ray has already hidden the other workers' GPUs from it, and has limited torch to one thread.
+        """
         return self.own.claim()
 
 
@@ -78,11 +87,16 @@ def this_machine() -> Machine:
 
 
 def choose(compute: Compute, machines: Sequence[Machine], most_threads: int) -> Workers:
-    """Every GPU, or else every CPU, in workers of up to `most_threads`, unless told otherwise."""
+    """Return the workers that the settings ask for on these machines.
+
+    By default they take every GPU, or else every CPU, with up to `most_threads` for a worker.
+    """
     has_gpus = any(machine.gpus for machine in machines)
     on_gpu = compute.device == "gpu" or (compute.device == "auto" and has_gpus)
-    widest = 1 if on_gpu else min(most_threads, max(machine.cpus for machine in machines)) or 1
-    for threads in [compute.threads] if compute.threads else range(widest, 0, -1):
+    most_cpus = max((machine.cpus for machine in machines), default=0)
+    widest = 1 if on_gpu else max(min(most_threads, most_cpus), 1)
+    thread_counts = [compute.threads] if compute.threads else range(widest, 0, -1)
+    for threads in thread_counts:
         room = Workers(1, threads, on_gpu, compute).fitting(machines)
         if room >= (compute.workers or 1):
             break
@@ -90,6 +104,7 @@ def choose(compute: Compute, machines: Sequence[Machine], most_threads: int) -> 
 
 
 def check_fits_here(compute: Compute) -> None:
+    """Raise an `InputError` unless this machine can hold the workers that the settings ask for."""
     machine = this_machine()
     workers = choose(compute, [machine], most_threads=1)
     if workers.on_gpu and machine.gpus:
@@ -105,12 +120,16 @@ def check_fits_here(compute: Compute) -> None:
 
 
 def cluster_machines() -> list[Machine]:
+    """Return the live nodes of the Ray cluster."""
     resources = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     return [Machine(int(r.get("CPU", 0)), int(r.get("GPU", 0))) for r in resources]
 
 
 def gather(compute: Compute, most_threads: int) -> Workers:
-    """The workers, once there is room for one. An empty cluster shows only then what it offers."""
+    """Wait until the cluster has room for one worker, and then return the job's workers.
+
+    They are chosen after the wait, because an empty cluster shows only then what nodes it has.
+    """
     wait_for(choose(compute, cluster_machines(), most_threads), 1)
     return choose(compute, cluster_machines(), most_threads)
 

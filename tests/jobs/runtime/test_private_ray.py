@@ -51,7 +51,8 @@ class Watched:
         alive = []
         for process, command in self.seen.items():
             with suppress(psutil.NoSuchProcess):
-                alive += [command] * (process.is_running() and process.status() != "zombie")
+                if process.is_running() and process.status() != "zombie":
+                    alive.append(command)
         return alive
 
     def assert_ends_cleanly(self, code):

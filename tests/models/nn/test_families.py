@@ -72,12 +72,12 @@ def test_the_packed_output_is_that_of_transformers(folder, device, precision, to
     model = tiny.untrained_model("relations", folder)
     assert model.task.manifest.max_tokens == 128
     rng, hardware = random.Random(0), Hardware.choose(device, precision)
-    prompts = [
+    inputs = [
         SequenceInput(rng.choices(range(4, 60), k=length), 3, 1) for length in (7, 128, 1, 40)
     ]
     plain = AutoModel.from_pretrained(folder, attn_implementation="eager")
-    expected = torch.cat([plain(torch.tensor([p.token_ids])).last_hidden_state[0] for p in prompts])
-    packed, batch = model.network.encoder, collate_tokens(prompts, [3] * 4)
+    expected = torch.cat([plain(torch.tensor([p.token_ids])).last_hidden_state[0] for p in inputs])
+    packed, batch = model.network.encoder, collate_tokens(inputs, [3] * 4)
     torch.testing.assert_close(packed(batch), expected, atol=1e-4, rtol=0)
     with pytest.MonkeyPatch.context() as patch:  # This is a GPU's way in fp32.
         patch.setattr(attention, "_one_by_one", attention.padded_attention)

@@ -31,22 +31,24 @@ def test_stored_truncation_and_padding_are_ignored(encoder):
 @pytest.mark.parametrize("lowercase", [True, False])
 @pytest.mark.parametrize("added", [[], ["tea 高兴"]])
 @given(st.lists(st.tuples(TEXTS, st.lists(st.integers(0, 9), max_size=2)), max_size=3))
-def test_word_by_word_gives_the_librarys_tokens(lowercase, added, texts_and_leads):
+def test_word_by_word_gives_the_librarys_tokens(lowercase, added, texts_and_prefixes):
     source, ours = both_tokenizers(lowercase, *added)
     ids, places, at = [], [], 0
-    for text, lead in texts_and_leads:
+    for text, prefix in texts_and_prefixes:
         theirs = source.encode(text, add_special_tokens=False)
         assert ours.ids(text) == theirs.ids
-        ids.append(lead + theirs.ids)
+        ids.append(prefix + theirs.ids)
         words = zip(theirs.offsets, pairwise([None, *theirs.word_ids]), strict=True)
-        places += [(at, at, True)] * len(lead)
+        places += [(at, at, True)] * len(prefix)
         places += [(at + start, at + end, a != b) for (start, end), (a, b) in words]
         at += len(text) + 1
-    tokens = ours.encode([t for t, _ in texts_and_leads], [lead for _, lead in texts_and_leads])
+    tokens = ours.encode(
+        [t for t, _ in texts_and_prefixes], [prefix for _, prefix in texts_and_prefixes]
+    )
     assert (tokens.ids, list(zip(*tokens[1:], strict=True))) == (ids, places)
 
 
-def test_more_words_than_are_remembered_get_the_same_tokens():
+def test_more_words_than_are_cached_get_the_same_tokens():
     source, ours = both_tokenizers(True)
     text = " ".join(f"{n},tea" for n in range(70_000))
     assert ours.ids(text) == source.encode(text, add_special_tokens=False).ids

@@ -32,9 +32,9 @@ def documents(teacher):
 
 
 def test_a_target_is_halfway_to_the_teachers_answer_or_else_that_answer(teacher, documents):
-    prompt, targets = teacher.task.training_document(documents[0]).examples[0]
-    [answer] = teacher.infer([prompt])
-    document = TrainingDocument([Example(prompt, [math.nan, 1.0, 0.0, *targets[3:]])], print)
+    model_input, targets = teacher.task.training_document(documents[0]).examples[0]
+    [answer] = teacher.infer([model_input])
+    document = TrainingDocument([Example(model_input, [math.nan, 1.0, 0.0, *targets[3:]])], print)
     [([mixed], draw_negatives)] = with_soft_targets(teacher, [document])
     assert draw_negatives is print
     assert mixed.targets[:3] == pytest.approx([answer[0], (answer[1] + 1) / 2, answer[2] / 2])
@@ -44,13 +44,13 @@ def test_unlabelled_text_teaches_every_turn_with_the_teachers_answers(teacher, d
     taught = pseudo_labelled(teacher, [teacher.task.read(document) for document in documents])
     examples = [example for one in taught for example in one.examples]
     assert len(taught) == len(documents)
-    assert {prompt.turn for prompt, _ in examples} == set(teacher.infer.seconds)
+    assert {model_input.turn for model_input, _ in examples} == set(teacher.infer.seconds)
     assert len(teacher.infer.seconds) > 1
     assert sum(count_tokens(e.input for e in one.examples) for one in taught) == (
         teacher.infer.tokens.total()
     )
     assert b"torch" not in pickle.dumps(taught)
-    answers = teacher.infer([prompt for prompt, _ in examples])
+    answers = teacher.infer([model_input for model_input, _ in examples])
     for (_, targets), answer in zip(examples, answers, strict=True):
         assert targets == pytest.approx(answer, abs=1e-4)
 

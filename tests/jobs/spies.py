@@ -55,7 +55,7 @@ class Spies(Workers):
 
 
 class Gate:
-    """Holds each replica whose rows have this word, or with `step7` each training worker."""
+    """A barrier for each replica whose rows have a word. The word `step7` holds training there."""
 
     def __init__(self, folder, word):
         self._file = folder / f"{word}.gate"

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Proxy(ThreadingHTTPServer):
-    """`fault(request)` gives None, or the name of the `Request` method that is to answer."""
+    """A proxy whose `fault(request)` returns None, or the name of the `Request` method to run."""
 
     request_queue_size = 128
 
@@ -22,7 +22,7 @@ class Proxy(ThreadingHTTPServer):
         self.fault = lambda request: next(left, None) if applies(request) else None
 
     def handle_error(self, request, client_address):
-        """A client that hangs up is no news."""
+        """Stay silent, because it is normal for a client to hang up."""
 
 
 class Request(BaseHTTPRequestHandler):

@@ -22,7 +22,7 @@ from tests.jobs.tables import assert_exact
 
 @pytest.fixture
 def aws(monkeypatch):
-    """Changes the AWS variables, which a client reads only when it is made."""
+    """A function that changes the AWS variables, which a client reads only when it is made."""
 
     def change(**variables):
         for name, value in variables.items():
@@ -35,7 +35,7 @@ def aws(monkeypatch):
 
 @pytest.fixture
 def proxy(s3_server, bucket, aws, monkeypatch):
-    """Locations that are parsed from now on go through it, and wait less between attempts."""
+    """A proxy for the locations that are parsed from now on, which also retry sooner."""
     monkeypatch.setattr(s3, "FIRST_WAIT_SECONDS", 0.005)
     monkeypatch.setattr(s3, "LONGEST_WAIT_SECONDS", 0.02)
     with Proxy(s3_server) as proxy:

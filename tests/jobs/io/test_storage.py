@@ -26,7 +26,7 @@ AZURE = "abfs://container@first.dfs.core.windows.net"
 
 
 class Azure(fsspec.AbstractFileSystem):
-    """Reads URLs as adlfs does, and keeps each account's containers in a local folder."""
+    """A store that reads URLs as adlfs does, and keeps each account in a local folder."""
 
     protocol, accounts, cachable = "abfs", None, False
 
@@ -62,7 +62,7 @@ class Azure(fsspec.AbstractFileSystem):
 
 
 class Host(MemoryFileSystem):
-    """Reads URLs as the file systems for SFTP, FTP, SMB and HDFS do."""
+    """A store that reads URLs as the file systems for SFTP, FTP, SMB and HDFS do."""
 
     protocol = "hosted"
 
@@ -112,7 +112,7 @@ def test_a_second_night_finds_an_azure_root(
 
 def test_the_heartbeat_goes_on_after_an_error_that_is_no_oserror(monkeypatch):
     class HttpError(Exception):
-        """As gcsfs raises."""
+        """An error like those of gcsfs, which are no OSError."""
 
     writes, has_recovered = [], threading.Event()
 

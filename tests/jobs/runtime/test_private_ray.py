@@ -18,7 +18,7 @@ from tests.jobs.tables import FP32, assert_exact
 
 
 class Watched:
-    """Runs ecre, and notes each process that it starts and each address that they use."""
+    """A running ecre command, with each process that it starts and each address that they use."""
 
     def __init__(self, folder, *arguments):
         self.log, self.home = folder / "log", folder / "home"

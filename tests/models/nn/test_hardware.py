@@ -7,7 +7,7 @@ from ecre_models.nn.hardware import Hardware
 
 @pytest.fixture
 def gpu(monkeypatch):
-    """One with 12 of its 16 GiB free."""
+    """A pretended GPU with 12 of its 16 GiB free."""
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (12 << 30, 16 << 30))

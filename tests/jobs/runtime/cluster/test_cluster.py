@@ -60,7 +60,7 @@ def documented(command):
 
 
 def metrics(cluster):
-    """Each of ecre's, added up over its labels."""
+    """Return each of ecre's metrics, added up over its labels."""
     totals, page = Counter(), cluster.get("/metrics", cluster.metrics_port)
     for name, value in re.findall(r"^(ray_ecre_\w+)\{.*\} (\S+)$", page, re.M):
         totals[name] += float(value)

@@ -10,6 +10,8 @@ from ray_jobs.runtime.resources.compute import Compute
 
 
 class ExtractSettings(Settings):
+    """The settings of `ecre extract`."""
+
     columns: Columns = Columns()
     root: str | None = None
     """The folder that `source_file` is relative to. By default the first run's INPUT."""
@@ -22,6 +24,6 @@ class ExtractSettings(Settings):
     """The share of a task's rows that a run may reject, and still exit 0."""
 
     unit_rows: PositiveInt | None = None
-    """Rows that are committed together. By default 250 on CPUs, and 10,000 on GPUs."""
+    """The number of rows that are committed together: by default 250 on CPUs, 10,000 on GPUs."""
 
     compute: Compute = Compute()

@@ -1,4 +1,4 @@
-"""One extraction run: plan, run, commit as units finish, and sweep."""
+"""An extraction run plans its work, commits each unit as it finishes, and then cleans up."""
 
 import logging
 import posixpath
@@ -25,12 +25,12 @@ from ray_jobs.ledger.files import layout
 from ray_jobs.ledger.writer import Writer, claim, misplaced
 from ray_jobs.runtime import cluster
 from ray_jobs.runtime.progress import metered
-from ray_jobs.runtime.resources import workers
+from ray_jobs.runtime.resources.workers import check_fits_here, gather
 from ray_jobs.runtime.sharing import check_shared
 from ray_jobs.wording import counted
 
 log = logging.getLogger(__name__)
-MOST_THREADS = 4
+MAX_THREADS = 4
 _CPU_UNIT_ROWS, _GPU_UNIT_ROWS = 250, 10_000
 
 
@@ -42,33 +42,42 @@ def extract(
     *,
     dry_run: bool = False,
 ) -> Summary:
+    """Apply the models to the rows that OUTPUT has no results for, and return a summary."""
     preflight = run_preflight(corpus, output, models, settings, dry_run)
     summary = Summary(output, len(preflight.dropped), dry_run, notes=list(preflight.notes))
     summary.counts = dict.fromkeys(preflight.models, Counts())
     retries = pending.rejected_rows(preflight) if settings.retry_rejected else []
-    with closing(pending.waves(preflight, settings, summary)) as later:
-        first = list(islice(later, 1))
+    with closing(pending.waves(preflight, settings, summary)) as later_waves:
+        first_wave = list(islice(later_waves, 1))
         slices = [piece for unit in retries for piece in unit.slices]
-        slices += [gap.piece for wave in first for gap in wave.gaps]
+        slices += [gap.piece for wave in first_wave for gap in wave.gaps]
         if slices and not cluster.has_cluster():
-            workers.check_fits_here(settings.compute)
+            check_fits_here(settings.compute)
         if dry_run:
-            summary.add_rows(chain(slices, (gap.piece for wave in later for gap in wave.gaps)))
+            summary.add_rows(slices)
+            summary.add_rows(gap.piece for wave in later_waves for gap in wave.gaps)
             summary.notes += planned_deletions(preflight, summary.rows)
             summary.notes += _planned_repairs(preflight)
         elif slices:
-            sample = preflight.root / slices[0].file
+            sample_file = preflight.root / slices[0].file
             with cluster.connect():
-                _run(preflight, settings, summary, sample, retries, chain(first, later))
+                _run(
+                    preflight,
+                    settings,
+                    summary,
+                    sample_file,
+                    retries,
+                    chain(first_wave, later_waves),
+                )
         elif (
-            preflight.needs_tidying
+            preflight.needs_cleanup
             or _planned_repairs(preflight)
-            or rejections.review(preflight, settings).is_news
+            or rejections.review(preflight, settings).must_record
         ):
             with _claim(preflight, settings, summary):
-                pass
-    if faults := list(_faults(preflight, settings, summary)):
-        raise RunFailed("\n".join([str(summary), *faults]))
+                pass  # There is nothing to read, and the claim itself does the cleanup.
+    if failures := list(_failures(preflight, settings, summary)):
+        raise RunFailed("\n".join([str(summary), *failures]))
     return summary
 
 
@@ -90,7 +99,7 @@ def _describe_move(parts: Sequence[Part]) -> str:
 
 def _erase_forgotten(writer: Writer, summary: Summary) -> None:
     if writer.state.search_due:
-        summary.notes += erasure.erase(writer).notes_for_a_run()
+        summary.notes += erasure.erase(writer).summary_lines()
 
 
 @contextmanager
@@ -100,8 +109,8 @@ def _claim(preflight: Preflight, settings: ExtractSettings, summary: Summary) ->
     with claim(preflight.journal, str(preflight.root)) as writer:
         if goal.lost:
             writer.commit([], retired=sorted(goal.lost))
-        if preflight.rightly_read:
-            writer.commit([], checked_files=preflight.rightly_read)
+        if preflight.verified_files:
+            writer.commit([], checked_files=preflight.verified_files)
         writer.retire(planner.holding(state, preflight.dropped))
         writer.retire(planner.replaced(state, goal, goal.versions))
         if parts := misplaced(state):
@@ -112,7 +121,8 @@ def _claim(preflight: Preflight, settings: ExtractSettings, summary: Summary) ->
         if not summary.unreadable:  # A run that fails leaves its half-done files for the next.
             writer.retire(planner.doubled(state))
         _erase_forgotten(writer, summary)  # The run may have learned the text of a forgotten id.
-        if (review := rejections.review(preflight, settings)).is_news:
+        review = rejections.review(preflight, settings)
+        if review.must_record:
             writer.commit([], batches=review.batches)
 
 
@@ -120,17 +130,18 @@ def _run(
     preflight: Preflight,
     settings: ExtractSettings,
     summary: Summary,
-    sample: Location,
+    sample_file: Location,
     retries: Sequence[planner.Unit],
     waves: Iterable[pending.Wave],
 ) -> None:
-    team = workers.gather(settings.compute, MOST_THREADS)
+    """Process the rejected rows that are to be retried, and then each wave of pending work."""
+    workers = gather(settings.compute, MAX_THREADS)
     check_shared(
-        [sample, *(model / MANIFEST for model in preflight.models.values())],
+        [sample_file, *(model / MANIFEST for model in preflight.models.values())],
         preflight.journal.output,
     )
-    log.info("Extracting from %s on up to %s", preflight.root, team)
-    unit_rows = settings.unit_rows or (_GPU_UNIT_ROWS if team.on_gpu else _CPU_UNIT_ROWS)
+    log.info("Extracting from %s on up to %s", preflight.root, workers)
+    unit_rows = settings.unit_rows or (_GPU_UNIT_ROWS if workers.on_gpu else _CPU_UNIT_ROWS)
     with _claim(preflight, settings, summary) as writer, metered("rows") as meter:
         run = RunContext(
             run_id=writer.run_id,
@@ -144,36 +155,41 @@ def _run(
             forgotten=Forgotten(writer.state.forgotten),
             batch=writer.state.batches.open,
         )
-        dispatcher = Dispatcher(run, team, unit_rows, preflight.goal, writer, summary, meter)
-        dispatcher.finish(retries)
+        dispatcher = Dispatcher(run, workers, unit_rows, preflight.goal, writer, summary, meter)
+        dispatcher.process(retries)
         for wave in waves:
-            units = (
-                planner.cut(wave.gaps, unit_rows)
-                if settings.unit_rows
-                else _shared_out(wave.gaps, unit_rows, team.count)
-            )
-            dispatcher.finish(units, wave.look_ahead, wave.later_files)
+            if settings.unit_rows:
+                units = planner.cut(wave.gaps, unit_rows)
+            else:
+                units = _cut_for_replicas(wave.gaps, unit_rows, workers.count)
+            dispatcher.process(units, wave.prefetch_next, wave.later_files)
 
 
-def _shared_out(gaps: Sequence[planner.Gap], usual: int, replicas: int) -> list[planner.Unit]:
-    """A replica queues two units, so a small corpus is cut finer, to reach every replica."""
-    fair_share = 1 + sum(gap.piece.rows * gap.weight for gap in gaps) // (2 * replicas - 1)
-    return planner.cut(gaps, min(fair_share, usual), usual // 10 if fair_share > usual else None)
+def _cut_for_replicas(
+    gaps: Sequence[planner.Gap], unit_rows: int, replicas: int
+) -> list[planner.Unit]:
+    """Cut gaps into enough units to reach every replica, each of which queues two units."""
+    rows_per_unit = 1 + sum(gap.piece.rows * gap.weight for gap in gaps) // (2 * replicas - 1)
+    if rows_per_unit <= unit_rows:
+        return planner.cut(gaps, rows_per_unit)
+    return planner.cut(gaps, unit_rows, first_rows=unit_rows // 10)
 
 
-def _faults(preflight: Preflight, settings: ExtractSettings, summary: Summary) -> Iterator[str]:
-    """Why the run is to exit 1. What only deserves a word goes into the summary's notes."""
+def _failures(preflight: Preflight, settings: ExtractSettings, summary: Summary) -> Iterator[str]:
+    """Yield each reason for the run to exit 1, and add lesser problems to the summary's notes."""
     state, goal = preflight.journal.state, preflight.goal
     if summary.unreadable:
         yield summary.unreadable_files()
     if summary.dry_run:
         return
-    if settings.limit and (left := set(planner.unfinished(state, goal)) - {*summary.unreadable}):
-        summary.notes.append(f"--limit left rows for a later run, beginning in {min(left)}")
+    if settings.limit:
+        left = set(planner.unfinished(state, goal)) - summary.unreadable.keys()
+        if left:
+            summary.notes.append(f"--limit left rows for a later run, beginning in {min(left)}")
     for task in sorted(planner.behind(state, goal)):
         summary.notes.append(f"{task} still holds results of older versions; run its model too")
     for task in goal.setups:
         stored = sum((part.counts for part in state.parts.values() if part.task == task), Counts())
         if stored.rows and not stored.ok:
             yield f"No row is ok for {task}; check the column and the model"
-    yield from rejections.review(preflight, settings).faults
+    yield from rejections.review(preflight, settings).failures

@@ -1,4 +1,4 @@
-"""`--keep-column`: input columns in the output tables, each with one type for good."""
+"""`--keep-column` copies input columns into the output tables, where each keeps one type."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -25,7 +25,7 @@ _TYPES = {
     "timestamp": pa.timestamp("us"),
     "timestamp_utc": pa.timestamp("us", "UTC"),
 }
-_TAKES = {
+_ACCEPTED_VALUES = {
     "int64": (int, float),
     "double": (int, float),
     "bool": (bool,),
@@ -33,14 +33,21 @@ _TAKES = {
     "timestamp": (date, str),
     "timestamp_utc": (str,),
 }
-"""Besides times of their own kind. Arrow would also take a number for a time, or for true."""
+"""The Python types that may be converted to each column type, besides a matching `datetime`.
+
+Arrow alone would also take a number for a time, or for true.
+"""
 
 
 def choose_types(
     columns: Columns, state: State, folder: Location, files: Collection[str]
 ) -> tuple[Kept, ...]:
-    """The user's, or else those in the ledger, or else those of the first file that shows them."""
-    if not (asked := columns.kept):
+    """Return the kept columns with their types.
+
+    A type comes from the user, or else from the ledger, or else from the first file that shows it.
+    """
+    asked = columns.kept
+    if not asked:
         return ()
     if len({column_name(name).lower() for name in asked}) < len(asked):
         raise InputError("two of the columns to keep would have one name; leave one out")
@@ -48,38 +55,42 @@ def choose_types(
     if twice := [name for name in asked if name.lower() in keys]:
         raise InputError(f"the tables have `{twice[0]}` from INPUT's folders; do not keep it too")
     types = dict(kept for part in state.parts.values() for kept in part.setup.kept_columns)
-    unseen, others = asked.keys() - types.keys(), set[str]()
+    unseen, input_columns = asked.keys() - types.keys(), set[str]()
     types |= {name: kind for name, kind in asked.items() if kind}
     for file in files:
-        if not (unknown := unseen | (asked.keys() - types.keys())):
+        unknown = unseen | (asked.keys() - types.keys())
+        if not unknown:
             break
         try:
             with open_rows(folder / file, unknown, options=columns.read_options) as rows:
-                own = {name: _nearest(t) for name, t in rows.types().items() if t != pa.null()}
+                own = {name: _type_name(t) for name, t in rows.types().items() if t != pa.null()}
                 types = own | types
                 unseen -= rows.present()
-                others.update(rows.names())
+                input_columns.update(rows.names())
         except (InputError, OSError):
             continue  # The run names it as unreadable.
-    if unseen and others:
+    if unseen and input_columns:
+        missing = min(unseen)
         raise InputError(
-            f"INPUT has no column `{min(unseen)}`; it has {nearest_names(min(unseen), others)}. "
+            f"INPUT has no column `{missing}`; it has {nearest_names(missing, input_columns)}. "
             "Give --keep-column one of those"
         )
     return tuple(Kept(name, types.get(name, "string")) for name in sorted(asked))
 
 
-def extended(schema: pa.Schema, columns: Sequence[Kept]) -> pa.Schema:
+def with_kept_columns(schema: pa.Schema, columns: Sequence[Kept]) -> pa.Schema:
+    """Return a table's schema with the kept columns at its end."""
     return pa.schema([*schema, *((column_name(name), _TYPES[kind]) for name, kind in columns)])
 
 
-def values_of(row: RawRow, columns: Sequence[Kept]) -> dict[str, object]:
+def kept_values(row: RawRow, columns: Sequence[Kept]) -> dict[str, object]:
+    """Return a row's values for the kept columns, or reject the row if one has the wrong type."""
     if not isinstance(row, dict):
         return {}
     values = {}
     for name, kind in columns:
         try:
-            values[column_name(name)] = _converted(row.get(name), kind)
+            values[column_name(name)] = _convert(row.get(name), kind)
         except (pa.ArrowException, OverflowError, ValueError):
             raise Rejected(
                 f"`{name}` is kept as {kind}, and its value here is not one; give --keep-column "
@@ -88,7 +99,7 @@ def values_of(row: RawRow, columns: Sequence[Kept]) -> dict[str, object]:
     return values
 
 
-def _converted(value: object, kind: str) -> object:
+def _convert(value: object, kind: str) -> object:
     if value is None or value != value:  # pandas has NaN where a value is missing.
         return None
     if isinstance(value, str) and kind in ("int64", "double", "bool", "date"):
@@ -100,20 +111,21 @@ def _converted(value: object, kind: str) -> object:
     elif isinstance(value, datetime):
         if kind != ("timestamp_utc" if value.tzinfo else "timestamp"):
             raise ValueError(kind)
-    elif type(value) not in _TAKES[kind]:
+    elif type(value) not in _ACCEPTED_VALUES[kind]:
         raise ValueError(kind)
     return pa.scalar(value).cast(_TYPES[kind]).as_py()
 
 
-def _nearest(kind: pa.DataType) -> str:
+def _type_name(kind: pa.DataType) -> str:
+    """Return the name of the kept type that holds an Arrow type's values best."""
     if pa.types.is_dictionary(kind):
-        return _nearest(kind.value_type)
+        return _type_name(kind.value_type)
     if pa.types.is_timestamp(kind):
         return "timestamp_utc" if kind.tz else "timestamp"
-    tests = {
+    matches = {
         "int64": pa.types.is_integer(kind) and kind != pa.uint64(),
         "double": pa.types.is_floating(kind),
         "bool": pa.types.is_boolean(kind),
         "date": pa.types.is_date(kind),
     }
-    return next((name for name, fits in tests.items() if fits), "string")
+    return next((name for name, fits in matches.items() if fits), "string")

@@ -1,4 +1,4 @@
-"""What every stage knows of a run, and what one stage hands to the next."""
+"""The context that all stages of a run share, and the data that one stage hands to the next."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -17,8 +17,12 @@ from ray_jobs.ledger.planner import Unit
 
 @dataclass(frozen=True)
 class RunContext:
+    """The facts about one extraction run that every worker is given."""
+
     run_id: str
     claim: int
+    """The number of the ledger entry with which the run began."""
+
     root: Location
     output: Location
     columns: Columns
@@ -29,13 +33,15 @@ class RunContext:
     setups: Mapping[str, Setup]
     forgotten: Forgotten
     batch: int
+    """The number of the group of rows that `max_rejected` is checked against. See `Batches`."""
 
     @property
     def kept_columns(self) -> tuple[Kept, ...]:
+        """The input columns that are copied into the tables, which are the same for every task."""
         return next(iter(self.setups.values())).kept_columns
 
     def checkpoint(self, task: str) -> Checkpoint:
-        """The model that the driver planned with."""
+        """Open a task's model, and fail unless it is the one that the driver planned with."""
         checkpoint = open_model(self.models[task])
         if checkpoint.hash != self.setups[task].model:
             raise RunFailed(
@@ -45,6 +51,8 @@ class RunContext:
 
 
 class RowOrigin(NamedTuple):
+    """The identity of an input row, with the values that are copied from it."""
+
     doc_id: str
     source_file: str
     source_row: int
@@ -52,41 +60,44 @@ class RowOrigin(NamedTuple):
     text_digest: str | None
 
     def columns(self) -> dict[str, object]:
-        """Return the values that each row from this source has in every table."""
+        """Return the values that this input row's results have in every table."""
         position = {"source_file": self.source_file, "source_row": self.source_row}
         return {"doc_id": self.doc_id, **position, **self.kept}
 
 
 @dataclass
 class Work:
-    """A unit on its way. Each stage fills in its fields, and empties those that it has used up."""
+    """A unit and its data, as they pass through the pipeline.
+
+    Each stage fills in its own fields, and empties those that it has used up.
+    """
 
     unit: Unit
 
     smaller_units: list[Unit] = field(default_factory=list)
-    """What to run in its position, if it turned out too large. Nothing else is filled in then."""
+    """The units to run instead, if this one turned out too large. The other fields stay empty."""
 
     id_hashes: bytearray = field(default_factory=bytearray)
-    """Of the rows' own ids, for `RepeatedIds`."""
+    """The hashes of the rows' own ids, for `RepeatedIds`."""
 
     slices: list[Slice] = field(default_factory=list)
-    """Those of the unit's that could be read."""
+    """The unit's slices that could be read."""
 
     unreadable: dict[str, str] = field(default_factory=dict)
-    """What is wrong with the file of each other one."""
+    """The problem with each file that could not be read."""
 
     forgotten_rows: int = 0
-    identified: dict[str, str] = field(default_factory=dict)
+    learned_texts: dict[str, str] = field(default_factory=dict)
     """The digest of the text of each row that was left out for its `FILE:ROW` id."""
 
-    sources: list[RowOrigin] = field(default_factory=list)
+    origins: list[RowOrigin] = field(default_factory=list)
     featurized: dict[str, list[Any]] = field(default_factory=dict)
-    """For each task, a passage or an `Excluded` for each source."""
+    """For each task, the features of each row, or an `Excluded` if the row has none."""
 
     results: dict[str, list[Result]] = field(default_factory=dict)
     hardware: str = ""
-    effort: dict[tuple[str, str], tuple[int, float]] = field(default_factory=dict)
-    """The tokens and the seconds of each task and turn."""
+    usage: dict[tuple[str, str], tuple[int, float]] = field(default_factory=dict)
+    """The tokens and the seconds that each task's model used in each of its turns."""
 
     parts: list[Part] = field(default_factory=list)
     reasons: Counter[tuple[str, str, str]] = field(default_factory=Counter)

@@ -16,11 +16,11 @@ from ray_jobs.runtime.resources.compute import Compute
 
 
 class ExtractStep:
-    """For `Dataset.map_batches`. It uses the actor's GPU if it has one, or else its CPUs.
+    """A callable class for `Dataset.map_batches` that applies one model to each row.
 
-    Each row gains a list of findings, named as the task's table is, and `TABLE_status` and
-    `TABLE_reason`. Where the row has such a column already, as labelled rows do, they start with
-    `found_`.
+    It uses the actor's GPU if it has one, or else its CPUs. Each row gains a list of findings,
+    named as the task's table is, and `TABLE_status` and `TABLE_reason`. Where the row has such a
+    column already, as labelled rows do, the new names start with `found_`.
     """
 
     def __init__(
@@ -31,9 +31,9 @@ class ExtractStep:
     ) -> None:
         from ecre_models.extractor import Extractor
 
-        own = ray.get_runtime_context().get_assigned_resources()
-        threads = max(int(own.get("CPU", 1)), 1)
-        compute = Compute(device="gpu" if own.get("GPU") else "cpu", threads=threads)
+        resources = ray.get_runtime_context().get_assigned_resources()
+        threads = max(int(resources.get("CPU", 1)), 1)
+        compute = Compute(device="gpu" if resources.get("GPU") else "cpu", threads=threads)
         self._extractor = Extractor.load(open_model(Location.of_model(model)), compute.claim())
         self._columns = Columns(text=text_column, ignore=ignore_columns)
 
@@ -43,10 +43,10 @@ class ExtractStep:
         if not present & {*columns.of_fields(()).values()}:
             raise InputError(f"the rows have no column `{columns.text}`; give text_column")
         rows = table.select(sorted(present & {*columns.of_fields(task.input_columns).values()}))
-        read = task.read_all(
+        featurized = task.read_all(
             rows.to_pylist(), lambda row: columns.document(row, task.input_columns)
         )
-        results = self._extractor.run(read)
+        results = self._extractor.run(featurized)
 
         for row_type in (task.finding_type, *task.other_row_types):
             list_type = pa.list_(pa.struct(columns_of(row_type)))

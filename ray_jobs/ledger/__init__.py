@@ -1,1 +1,1 @@
-"""What an OUTPUT holds, and what is left to do. Nothing here imports Ray."""
+"""The ledger records what an OUTPUT holds, and plans what is left. It does not import Ray."""

@@ -20,7 +20,7 @@ IDENTIFIED = "identified"
 
 @dataclass(frozen=True, slots=True)
 class Slice:
-    """Rows `start` up to `stop` of one version of an input file, which has `file_rows` in all."""
+    """The rows from `start` up to `stop` of one version of an input file of `file_rows` rows."""
 
     file: str
     version: str
@@ -30,6 +30,7 @@ class Slice:
 
     @property
     def rows(self) -> int:
+        """The number of rows in the slice."""
         return self.stop - self.start
 
 
@@ -44,7 +45,7 @@ class Kept(NamedTuple):
 
 
 class Setup(Settings):
-    """All that decides a task's results for a row, apart from the release."""
+    """The model and columns that, with the release, decide a task's results for a row."""
 
     model: str
     text_column: str
@@ -54,6 +55,8 @@ class Setup(Settings):
 
 
 class Counts(Settings):
+    """The number of rows with each status, and the number of their findings."""
+
     ok: int = 0
     skipped: int = 0
     rejected: int = 0
@@ -61,6 +64,7 @@ class Counts(Settings):
 
     @property
     def rows(self) -> int:
+        """The number of rows of any status."""
         return self.ok + self.skipped + self.rejected
 
     def __str__(self) -> str:
@@ -82,7 +86,7 @@ class Part(Settings):
     results_version: int
     hardware: str
     encoding: str | None = None
-    """What `--encoding` said of its text files. Each run may say something else of its own."""
+    """The `--encoding` that its text files were read with, which may differ between runs."""
 
     slices: list[Slice]
     files: list[str]
@@ -95,19 +99,25 @@ class Part(Settings):
 
     @property
     def batch_number(self) -> int:
-        """Before format 4, each run was a batch, and its claim in the part's name is the number."""
+        """The number of the part's batch.
+
+        Before format 4, each run was a batch, numbered by the claim in its parts' names.
+        """
         return int(self.name.split("-")[1]) if self.batch is None else self.batch
 
     @property
     def findings_file(self) -> str:
+        """The part's file in the task's main table."""
         return self.files[0]
 
     @property
     def documents_file(self) -> str:
+        """The part's file in `documents/`."""
         return self.files[1]
 
     @property
     def digests_file(self) -> str | None:
+        """The part's file in `_digests/`, or None for a part from before format 4."""
         return next((file for file in self.files if file.startswith(f"{DIGESTS}/")), None)
 
     @property
@@ -122,7 +132,7 @@ class Unaccepted(Settings):
     task: str
     batch: int
     rows: int = 0
-    """How many there were when the batch was closed, or 0 if that was not recorded."""
+    """The number of rows when the batch was closed, or 0 if that was not recorded."""
 
 
 class Batches(Settings):
@@ -154,10 +164,10 @@ class Entry(Settings):
     """Whether the tables may still hold forgotten documents. None leaves that as it was."""
 
     batches: Batches | None = None
-    """None leaves them as they were."""
+    """The new state of the batches. None leaves them as they were."""
 
     checked_files: list[str] = []
     """Input files whose results from before results version 4 were found to be read rightly."""
 
     complete: bool = False
-    """It repeats all that still counts, so that the entries before it can go."""
+    """Whether the entry repeats the whole state, so that those before it can be deleted."""

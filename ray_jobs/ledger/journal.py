@@ -14,7 +14,7 @@ from ray_jobs.ledger.state import State
 
 
 class Overtaken(RunFailed):
-    """Another run has added an entry, so this run never can again."""
+    """The error for a run that can commit no more, because another run has added an entry."""
 
     def __init__(self, output: Location) -> None:
         super().__init__(f"another run has taken over {output}; run one at a time")
@@ -25,10 +25,12 @@ class _Versioned(BaseModel):
 
 
 class Journal:
+    """The entries of an OUTPUT's ledger, and the state that they add up to."""
+
     state: State
     first: int
     last: int
-    """The numbers of the entries that make up the state."""
+    """The entries from `first` to `last` make up the state."""
 
     def __init__(self, output: Location) -> None:
         self.output = output
@@ -37,7 +39,7 @@ class Journal:
 
     @classmethod
     def when_free(cls, output: Location) -> "Journal":
-        """The journal as the last run left it. Fails if that run is still going."""
+        """Return the journal as the last run left it, or fail if that run is still going."""
         journal = cls(output)
         while journal.state.run_id:
             lease.check_free(journal.lease_of(journal.state.run_id), output)
@@ -47,7 +49,7 @@ class Journal:
         return journal
 
     def written_by(self) -> tuple[str, str]:
-        """The root of the inputs, and the last run. Refuses a folder that has no ledger."""
+        """Return the root of the inputs and the last run's id. Refuse a folder with no ledger."""
         if self.state.root is None or self.state.run_id is None:
             raise InputError(
                 f"{self.output} has no ledger; give an OUTPUT that `ecre extract` wrote"
@@ -55,6 +57,7 @@ class Journal:
         return self.state.root, self.state.run_id
 
     def append(self, entry: Entry) -> None:
+        """Store the next entry, or raise `Overtaken` if another run has done so first."""
         file, content = self._file(self.last + 1), entry.model_dump_json().encode()
         try:
             file.write(content, exclusive=True)
@@ -73,13 +76,16 @@ class Journal:
             self.state.apply(entry)
 
     def check_is_latest(self) -> None:
+        """Raise `Overtaken` if another run has added an entry."""
         if max(self._numbers(), default=0) > self.last:
             raise Overtaken(self.output)
 
     def lease_of(self, run_id: str) -> Location:
+        """Return the location of a run's lease."""
         return self._folder / f"lease-{run_id}.json"
 
     def leases(self) -> list[Location]:
+        """Return the leases that exist, whether their runs are alive or dead."""
         return [self._folder / name for name in self._folder.files() if name.startswith("lease-")]
 
     def _file(self, number: int) -> Location:

@@ -1,4 +1,4 @@
-"""A file that a live run keeps rewriting, so that a second run can tell that it is there.
+"""A lease is a file that a live run keeps rewriting, so that a second run can tell it is there.
 
 No clock is compared with another machine's: a run is dead once its file has long stood still.
 """
@@ -27,6 +27,7 @@ DEAD_AFTER_SECONDS = 60.0
 
 @contextmanager
 def held(file: Location) -> Iterator[None]:
+    """Hold a lease: create the file, rewrite it from a thread, and delete it at the end."""
     holder = {"host": socket.gethostname(), "pid": os.getpid(), "pid_space": _pid_space()}
     beats = (json.dumps(holder | {"beat": beat}).encode() for beat in count())
     released = threading.Event()
@@ -37,34 +38,36 @@ def held(file: Location) -> Iterator[None]:
                 file.write(next(beats))
 
     file.write(next(beats))
-    heart = threading.Thread(target=keep_beating, daemon=True)
-    heart.start()
+    heartbeat = threading.Thread(target=keep_beating, daemon=True)
+    heartbeat.start()
     try:
         yield
     finally:
         released.set()
-        heart.join()
+        heartbeat.join()
         with suppress(OSError):
             file.delete()
 
 
-def check_free(file: Location, guarded: Location) -> None:
+def check_free(file: Location, folder: Location) -> None:
     """Return once the holder is gone or dead, and fail if it shows a sign of life."""
-    if (first := _read(file)) is None:
+    first = _read(file)
+    if first is None:
         return
     holder = json.loads(first)
     who = f"process {holder['pid']} on {holder['host']}"
     if holder["pid_space"] == _pid_space() and not _is_running(holder["pid"]):
         return
-    log.info("%s is held by %s; watching for %g s at most", guarded, who, DEAD_AFTER_SECONDS)
+    log.info("%s is held by %s; watching for %g s at most", folder, who, DEAD_AFTER_SECONDS)
     # Only the pauses count. A slow read means an outage, in which the holder cannot write either.
-    pause = BEAT_SECONDS / 5
-    for _ in range(math.ceil(DEAD_AFTER_SECONDS / pause)):
-        time.sleep(pause)
-        if (now := _read(file)) is None:
+    interval = BEAT_SECONDS / 5
+    for _ in range(math.ceil(DEAD_AFTER_SECONDS / interval)):
+        time.sleep(interval)
+        now = _read(file)
+        if now is None:
             return
         if now != first:
-            raise RunFailed(f"another run ({who}) is writing {guarded}; let it finish, or stop it")
+            raise RunFailed(f"another run ({who}) is writing {folder}; let it finish, or stop it")
 
 
 def _read(file: Location) -> bytes | None:
@@ -74,7 +77,7 @@ def _read(file: Location) -> bytes | None:
 
 
 def _pid_space() -> str:
-    """The same for two processes only if a process id means the same to both."""
+    """Return a name that two processes share only if a process id means the same to both."""
     boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     return f"{boot} {os.readlink('/proc/self/ns/pid')}"
 

@@ -15,12 +15,12 @@ ROW_BYTES = 2000
 """In a unit's size, a row longer than this counts as several."""
 
 UNIT_FILES = 200
-"""The most in one unit, since each takes a few requests however small it is."""
+"""The largest number of files in a unit, since even a small file takes a few requests."""
 
 
 @dataclass(frozen=True)
 class Goal:
-    """What the tables should come to hold: these tasks' results for these file versions."""
+    """The results that the tables should come to hold: these tasks' for these file versions."""
 
     versions: Mapping[str, str]
     setups: Mapping[str, Setup]
@@ -32,6 +32,7 @@ class Goal:
     """The files whose results from older releases are redone in any case."""
 
     def keeps(self, part: Part, piece: Slice) -> bool:
+        """Return whether a part's results for a slice belong to the goal."""
         redo_if_old = self.redo_old_releases or piece.file in self.misread
         return (
             piece.version == self.versions[piece.file]
@@ -42,7 +43,7 @@ class Goal:
 
 
 class Gap(NamedTuple):
-    """Rows that some tasks lack, each of which counts as `weight` rows in a unit's size."""
+    """A slice that some tasks lack, whose rows each count as `weight` rows in a unit's size."""
 
     tasks: tuple[str, ...]
     piece: Slice
@@ -50,7 +51,7 @@ class Gap(NamedTuple):
 
 
 class Unit(NamedTuple):
-    """Rows of one partition that are read, run and committed together."""
+    """The rows of one partition that are read, run and committed together."""
 
     tasks: tuple[str, ...]
     slices: list[Slice]
@@ -59,21 +60,22 @@ class Unit(NamedTuple):
 
     @property
     def name(self) -> str:
-        """No other unit of a run has it."""
+        """A name that no other pending unit has."""
         return f"{'+'.join(self.tasks)} from {self.slices[0].file}, row {self.slices[0].start}"
 
     @property
     def rows(self) -> int:
+        """The number of rows in the unit."""
         return sum(piece.rows for piece in self.slices)
 
 
 def partition_of(file: str) -> tuple[str, ...]:
-    """The `key=value` folders above a file."""
+    """Return the `key=value` folders above a file."""
     return tuple(folder for folder in file.split("/")[:-1] if folder.find("=") > 0)
 
 
 def unfinished(state: State, goal: Goal) -> list[str]:
-    """The files that some task has not covered. This needs no look inside them."""
+    """Return the files that some task has not covered, without opening any of them."""
     return [
         file
         for file in goal.versions
@@ -84,7 +86,10 @@ def unfinished(state: State, goal: Goal) -> list[str]:
 def gaps(
     state: State, goal: Goal, sizes: Mapping[str, tuple[int, int]], limit: int | None = None
 ) -> list[Gap]:
-    """The uncovered rows, up to `limit`. `sizes` has some files' rows, and their mean size."""
+    """Return the uncovered rows of some files, up to `limit`.
+
+    `sizes` has each file's number of rows, and the mean size of a row in bytes.
+    """
     left = sum(rows for rows, _ in sizes.values()) if limit is None else limit
     found = []
     for file, (rows, row_bytes) in sizes.items():
@@ -103,7 +108,10 @@ def gaps(
 
 
 def cut(gaps: Iterable[Gap], unit_rows: int, first_rows: int | None = None) -> list[Unit]:
-    """Units of up to `unit_rows`, but for a first one of `first_rows`, which is done sooner."""
+    """Pack gaps into units of up to `unit_rows`.
+
+    The first unit is limited to `first_rows` if that is given, so that it finishes sooner.
+    """
     units: list[Unit] = []
     filling: dict[tuple[tuple[str, ...], tuple[str, ...]], tuple[Unit, int]] = {}
     for tasks, gap, weight in gaps:
@@ -143,13 +151,13 @@ def split(unit: Unit, sizes: Sequence[Sequence[int]], unit_bytes: int) -> list[U
 
 
 def current(state: State, goal: Goal, file: str, task: str) -> list[tuple[Part, Slice]]:
-    """A task's results for a file that are to stay."""
+    """Return a task's results for a file that are to stay."""
     stale = set(_results(state, goal, file, task).stale)
     return [r for r in state.results_of(file) if r[0].task == task and r[0].name not in stale]
 
 
 def replaced(state: State, goal: Goal, files: Iterable[str]) -> dict[str, set[str]]:
-    """For each part, those of `files` whose rows in it have a complete replacement."""
+    """Return, for each part, those of `files` whose rows in it have a complete replacement."""
     retiring: dict[str, set[str]] = defaultdict(set)
     for file in files:
         for task in goal.setups:
@@ -160,7 +168,7 @@ def replaced(state: State, goal: Goal, files: Iterable[str]) -> dict[str, set[st
 
 
 def superseded(state: State, goal: Goal, files: Iterable[str]) -> dict[str, set[str]]:
-    """For each part, those of `files` whose rows in it go once the goal is reached for them."""
+    """Return, for each part, those of `files` whose rows in it go once the goal is reached."""
     retiring: dict[str, set[str]] = defaultdict(set)
     for file in files:
         for task in goal.setups:
@@ -170,7 +178,7 @@ def superseded(state: State, goal: Goal, files: Iterable[str]) -> dict[str, set[
 
 
 def doubled(state: State) -> dict[str, set[str]]:
-    """For each part, the files whose rows in it are surplus, after a redoing that was not finished.
+    """Return, for each part, the files whose rows in it are surplus after an unfinished redo.
 
     Of a task's several sets of results for a file, the latest whole one stays, or else the latest.
     """
@@ -188,7 +196,7 @@ def doubled(state: State) -> dict[str, set[str]]:
 
 
 def behind(state: State, goal: Goal) -> set[str]:
-    """The tasks outside the goal that hold results of files which have changed since."""
+    """Return the tasks outside the goal that hold results of files which have changed since."""
     return {
         part.task
         for file, version in goal.versions.items()
@@ -198,7 +206,7 @@ def behind(state: State, goal: Goal) -> set[str]:
 
 
 def holding(state: State, files: Iterable[str]) -> dict[str, set[str]]:
-    """For each part of any task, those of `files` that it has rows of."""
+    """Return, for each part of any task, those of `files` that it has rows of."""
     found: dict[str, set[str]] = defaultdict(set)
     for file in files:
         for part, _ in state.results_of(file):
@@ -248,14 +256,17 @@ def _overlap(slices: Iterable[Slice]) -> bool:
 
 
 def _is_whole(slices: Sequence[Slice]) -> bool:
-    """Kept slices never overlap, so it is enough to count their rows."""
+    """Return whether slices cover their file. They never overlap, so counting rows is enough."""
     return bool(slices) and sum(piece.rows for piece in slices) == slices[0].file_rows
 
 
 def _uncovered(
     kept: Mapping[str, list[Slice]], rows: int
 ) -> Iterator[tuple[tuple[str, ...], range]]:
-    """Each range of rows that some tasks lack, with those tasks. An empty file is one range."""
+    """Yield each range of rows that some tasks lack, with those tasks.
+
+    An empty file counts as one range.
+    """
     changes: dict[int, set[str]] = defaultdict(set, {0: set(), rows: set()})
     for task, slices in kept.items():
         for piece in slices:

@@ -7,10 +7,12 @@ from ray_jobs.ledger.entries import IDENTIFIED, Batches, Entry, Part, Slice, Una
 
 
 class State:
+    """What an OUTPUT holds once the ledger's entries have been applied in order."""
+
     def __init__(self) -> None:
         self.root: str | None = None
         self.run_id: str | None = None
-        """Of the run that has claimed the OUTPUT last."""
+        """The id of the run that claimed the OUTPUT last."""
 
         self.parts: dict[str, Part] = {}
         self.forgotten: dict[str, set[str]] = defaultdict(set)
@@ -20,6 +22,7 @@ class State:
         self._by_input: dict[str, list[tuple[Part, Slice]]] = defaultdict(list)
 
     def apply(self, entry: Entry) -> None:
+        """Update the state with the next entry."""
         self.root, self.run_id = entry.root, entry.run_id
         retired = [self.parts.pop(name) for name in entry.retired]
         for file in {piece.file for part in retired for piece in part.slices}:
@@ -39,17 +42,22 @@ class State:
             self._infer_batches(entry)
 
     def inputs(self) -> list[str]:
-        """The input files that have results."""
+        """Return the input files that have results."""
         return [file for file, results in self._by_input.items() if results]
 
     def results_of(self, file: str) -> Sequence[tuple[Part, Slice]]:
+        """Return each live part that covers rows of an input file, with the slice it covers."""
         return self._by_input.get(file, ())
 
     def result_files(self) -> set[str]:
+        """Return the paths of all the live parts' files."""
         return {file for part in self.parts.values() for file in part.files}
 
     def _infer_forgetting(self, entry: Entry) -> None:
-        """Before format 4, `forget` could leave rows behind, and did not link ids to texts."""
+        """Fill in what an entry from before format 4 does not say about forgotten documents.
+
+        At that time, `forget` could leave rows behind, and did not link ids to texts.
+        """
         digests: dict[str, set[str]] = defaultdict(set)
         for key, found in entry.forgotten.items():
             digests[key.partition(":")[0]].update(found)
@@ -59,7 +67,7 @@ class State:
                 self.forgotten[IDENTIFIED] |= digests["id"]
 
     def _infer_batches(self, entry: Entry) -> None:
-        """Before format 4, no verdict was recorded, so each task's last run is unaccepted."""
+        """Count each task's last run as unaccepted, since no verdict was stored before format 4."""
         if entry.retired:
             return  # Its parts are older rows in new files.
         latest = {one.task: one.batch for one in self.batches.unaccepted}

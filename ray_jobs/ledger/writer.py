@@ -20,7 +20,7 @@ from ray_jobs.ledger.files import layout, staging
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.ledger.state import State
 
-MOST_ENTRIES = 200
+MAX_ENTRIES = 200
 """The ledger is compacted at this length, or at a hundredth of its parts if that is more."""
 
 _PARTS_IN_A_MOVE = 64
@@ -28,7 +28,10 @@ _PARTS_IN_A_MOVE = 64
 
 @contextmanager
 def claim(journal: Journal, root: str) -> Iterator["Writer"]:
-    """Take over the OUTPUT. The lease comes first, so that whoever sees the claim sees it too."""
+    """Take over an OUTPUT, and yield the writer for it.
+
+    The lease is written first, so that whoever sees the claim sees the lease too.
+    """
     run_id = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{uuid4().hex[:8]}"
     dead = journal.leases()
     with lease.held(journal.lease_of(run_id)):
@@ -43,7 +46,7 @@ def claim(journal: Journal, root: str) -> Iterator["Writer"]:
 
 
 def leftovers(journal: Journal, stored: Set[str]) -> list[str]:
-    """Of stored files, ecre's own that no entry lists, from runs up to the journal's last."""
+    """Return the stored files that runs up to the journal's last made, and no entry lists."""
     unlisted = stored - journal.state.result_files()
     return sorted(f for f in unlisted if (made := layout.claim_of(f)) and made <= journal.last)
 
@@ -55,9 +58,10 @@ def misplaced(state: State) -> list[Part]:
 
 
 class Writer:
-    """Creating one adds an entry, after which no earlier run can commit, whatever its lease says.
+    """The object through which one run changes an OUTPUT.
 
-    That is what makes a sweep safe. It takes only earlier runs' files, and this run's own.
+    Creating it adds an entry, after which no earlier run can commit, whatever its lease says. That
+    makes a sweep safe, since it takes only earlier runs' files and this run's own.
     """
 
     def __init__(self, journal: Journal, root: str, run_id: str) -> None:
@@ -95,7 +99,7 @@ class Writer:
             batches=batches,
         )
         self._delete(obsolete)
-        if journal.last - journal.first >= max(MOST_ENTRIES, len(state.parts) // 100):
+        if journal.last - journal.first >= max(MAX_ENTRIES, len(state.parts) // 100):
             self._append(
                 complete=True,
                 added=list(state.parts.values()),
@@ -124,6 +128,7 @@ class Writer:
             self.commit(moved, [part.name for part in some])
 
     def sweep(self, folders: Sequence[str]) -> None:
+        """Delete the files in some folders that ecre made, and that no entry lists."""
         if files := leftovers(self._journal, layout.stored_files(self.output, folders)):
             self._journal.check_is_latest()
             self._delete(files)

@@ -14,6 +14,8 @@ from tests.jobs.tables import FP32
 
 
 class Corpus:
+    """A folder of input files, which remembers each file's rows."""
+
     def __init__(self, folder):
         self.folder, self.files = folder, {}
 
@@ -28,7 +30,7 @@ class Corpus:
 
 @pytest.fixture
 def units(monkeypatch):
-    """Extraction needs no Ray, and these are the units that it has run."""
+    """Make extraction run with no Ray, and return the list of the units that it runs."""
     inline.install(monkeypatch)
     return inline.InlinePipeline.done
 
@@ -48,6 +50,8 @@ def output(tmp_path):
 
 @pytest.fixture
 def extract(ecre, units, corpus, output, emotion_model):
+    """Return a function that runs `ecre extract` on the corpus, with no Ray."""
+
     def run(*options, model=emotion_model, source=corpus.folder, target=output):
         options = ["--model", model, "--set", "unit_rows=4", *FP32, *options]
         return ecre("extract", source, target, *options)
@@ -57,6 +61,8 @@ def extract(ecre, units, corpus, output, emotion_model):
 
 @pytest.fixture
 def forget(ecre, output, tmp_path):
+    """Return a function that runs `ecre forget` for some ids."""
+
     def run(*ids):
         (tmp_path / "ids").write_bytes("\r\n".join(ids).encode("utf-8-sig"))
         return ecre("forget", output, "--ids", tmp_path / "ids")

@@ -9,18 +9,20 @@ from ray_jobs.extraction.stages import dispatch, writing
 from ray_jobs.extraction.stages.reading import UnitReader
 from ray_jobs.extraction.stages.replica import Replica
 from ray_jobs.runtime import cluster
-from ray_jobs.runtime.resources import workers
+from ray_jobs.runtime.resources.workers import this_machine
 
 
 class InlinePipeline:
+    """A stand-in for `Pipeline`, which lists the units that it has run in `done`."""
+
     replica = Replica
     done = []
 
-    def __init__(self, run, team, unit_rows):
-        self._run, self._team = run, team
+    def __init__(self, run, workers, unit_rows):
+        self._run, self._workers = run, workers
 
     def run(self, units):
-        stages = UnitReader(self._run), self.replica(self._run, self._team)
+        stages = UnitReader(self._run), self.replica(self._run, self._workers)
         for unit in units:
             work = Work(unit)
             for stage in stages:
@@ -32,8 +34,11 @@ class InlinePipeline:
 
 
 def install(monkeypatch):
+    """Make extraction run in this process."""
     monkeypatch.setattr(InlinePipeline, "done", [])
     monkeypatch.setattr(dispatch, "Pipeline", InlinePipeline)
     monkeypatch.setattr(job, "check_shared", lambda read, written: None)
     monkeypatch.setattr(cluster, "connect", nullcontext)
-    monkeypatch.setattr(workers, "cluster_machines", lambda: [workers.this_machine()])
+    monkeypatch.setattr(
+        "ray_jobs.runtime.resources.workers.cluster_machines", lambda: [this_machine()]
+    )

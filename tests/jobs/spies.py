@@ -22,6 +22,8 @@ from ray_jobs.runtime.resources.workers import Workers
 
 @dataclass(frozen=True)
 class Spies(Workers):
+    """A `Workers` whose processes wait at the gates in a folder."""
+
     folder: Path
 
     def pin(self):
@@ -47,24 +49,33 @@ class Spies(Workers):
     def _wait(self, applies):
         for gate in [gate for gate in self.folder.glob("*.gate") if applies(gate.stem)]:
             node = ray.get_runtime_context().get_node_id()
-            place = {"pid": os.getpid(), "node": node, "gpus": os.getenv("CUDA_VISIBLE_DEVICES")}
+            whereabouts = {
+                "pid": os.getpid(),
+                "node": node,
+                "gpus": os.getenv("CUDA_VISIBLE_DEVICES"),
+            }
             with gate.open("a") as waiting:
-                print(json.dumps(place), file=waiting)
+                print(json.dumps(whereabouts), file=waiting)
             while gate.exists():
                 time.sleep(0.05)
 
 
 class Gate:
-    """A barrier for each replica whose rows have a word. The word `step7` holds training there."""
+    """A file that holds up each replica whose rows contain a word.
+
+    With a word such as `step7`, it holds up each training worker at that step.
+    """
 
     def __init__(self, folder, word):
         self._file = folder / f"{word}.gate"
         self._file.touch()
 
     def waiting(self):
+        """Return the process id, the node and the GPUs of each worker that has come to the gate."""
         return [json.loads(line) for line in self._file.read_text().splitlines()]
 
     def open(self):
+        """Let the workers go on."""
         self._file.unlink()
 
 

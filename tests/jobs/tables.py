@@ -13,20 +13,21 @@ FP32 = ["--set", "compute.precision=fp32", "--set", "compute.device=cpu"]
 
 
 def read(output, table, hive=False):
+    """Return the rows of one of an OUTPUT's tables, as DuckDB reads them."""
     source = duckdb.read_parquet(f"{output}/{table}/**/*.parquet", hive_partitioning=hive)
     return source.to_arrow_table().to_pylist()
 
 
 def assert_exact(output, files, models):
-    """`files` has each input file's rows."""
-    sources = [(name, n, row) for name, rows in files.items() for n, row in enumerate(rows)]
+    """Assert that OUTPUT holds just the models' results for `files`, a mapping to their rows."""
+    input_rows = [(name, n, row) for name, rows in files.items() for n, row in enumerate(rows)]
     documents = read(output, "documents")
-    assert len(documents) == len(sources) * len(models)
+    assert len(documents) == len(input_rows) * len(models)
     for folder in models:
         model = Extractor.load(open_model(Location.parse(folder)), Hardware.choose("cpu", "fp32"))
-        results = model.extract([{"text": row["text"]} for *_, row in sources])
+        results = model.extract([{"text": row["text"]} for *_, row in input_rows])
         expected_findings, expected_documents = [], []
-        for (name, n, row), result in zip(sources, results, strict=True):
+        for (name, n, row), result in zip(input_rows, results, strict=True):
             origin = {
                 "doc_id": str(row.get("id", f"{name}:{n}")),
                 "source_file": name,
@@ -42,9 +43,9 @@ def assert_exact(output, files, models):
 
 
 def _assert_same(rows, expected):
-    def place(row):
+    def position(row):
         return row["source_file"], row["source_row"]
 
     assert len(rows) == len(expected)
-    for row, wanted in zip(sorted(rows, key=place), sorted(expected, key=place), strict=True):
+    for row, wanted in zip(sorted(rows, key=position), sorted(expected, key=position), strict=True):
         assert {column: row[column] for column in wanted} == pytest.approx(wanted, abs=1e-4)

@@ -1,7 +1,8 @@
-"""Find the rows that make a worker fail or die, and blame no others.
+"""Fault isolation finds the rows that make a worker raise or crash, and rejects only those.
 
-Ray runs a dead actor's task again, without end. So a worker tells a `CrashTracker`
-which rows it is on, and the next attempt takes those rows in smaller groups.
+Ray runs a crashed actor's task again, without end. Each worker therefore reports the rows that it
+is processing to a `CrashTracker`, which outlives it, and the next attempt takes those rows in
+smaller groups.
 """
 
 import logging
@@ -20,55 +21,70 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 Group = tuple[str, int, int]
-"""A step of the work, and a range of its items."""
+"""The name of a step, and the start and stop of a range of its items."""
 
 CrashCounts = Counter[Group | None]
-"""How often a worker died on each group, and between groups."""
+"""The number of crashes in each group, and under None the number between groups."""
 
-DEATHS_ALONE = 2
-"""One death on a row may be chance."""
+CRASHES_TO_REJECT_A_ROW = 2
+"""A row has to crash this many workers by itself, because one crash may be chance."""
 
 MAX_UNEXPLAINED_CRASHES = 4
-_GROUPS = 32
+"""The run fails when this many workers have crashed on a unit between groups."""
+
+_SUBGROUPS = 32
 """A failed group is cut into this many, since each level can cost a worker's start."""
 
 
 class CrashTracking(Protocol):
-    def begin(self, work: str, node: str) -> CrashCounts: ...
-    def set_group(self, work: str, group: Group | None) -> None: ...
-    def end(self, work: str) -> None: ...
+    """The calls with which a worker reports its progress. `work` names a stage of a unit."""
+
+    def begin(self, work: str, node: str) -> CrashCounts:
+        """Record that an attempt starts on a node, and return the earlier attempts' crashes."""
+
+    def set_group(self, work: str, group: Group | None) -> None:
+        """Record the group that the worker is processing, or None between groups."""
+
+    def end(self, work: str) -> None:
+        """Record that the attempt has finished."""
 
 
 class CrashTracker:
-    """Work that is begun again before it has ended was cut off by a death."""
+    """The record of crashed attempts, which implements `CrashTracking`.
+
+    If work begins again before it has ended, the earlier attempt must have crashed.
+    """
 
     def __init__(self, is_alive: Callable[[str], bool]) -> None:
         self._is_alive = is_alive
         self._open: dict[str, tuple[str, Group | None]] = {}
-        self._deaths: dict[str, CrashCounts] = defaultdict(Counter)
+        self._crashes: dict[str, CrashCounts] = defaultdict(Counter)
 
     def begin(self, work: str, node: str) -> CrashCounts:
         # A worker that went down with its node says nothing about its rows.
-        if work in self._open and self._is_alive(self._open[work][0]):
-            self._deaths[work][self._open[work][1]] += 1
+        if work in self._open:
+            last_node, last_group = self._open[work]
+            if self._is_alive(last_node):
+                self._crashes[work][last_group] += 1
         self._open[work] = node, None
-        return Counter(self._deaths.get(work))
+        return Counter(self._crashes.get(work))
 
     def set_group(self, work: str, group: Group | None) -> None:
         if work in self._open:
-            self._open[work] = self._open[work][0], group
+            node, _ = self._open[work]
+            self._open[work] = node, group
 
     def end(self, work: str) -> None:
         self._open.pop(work, None)
-        self._deaths.pop(work, None)
+        self._crashes.pop(work, None)
 
 
 class FaultIsolator:
-    """One attempt at one stage of one unit."""
+    """A runner for one attempt at one stage of a unit, which narrows failures down to rows."""
 
-    def __init__(self, tracker: CrashTracking, work: str, deaths: CrashCounts) -> None:
-        self._tracker, self._work, self.crashes = tracker, work, deaths
-        self.has_blamed = False
+    def __init__(self, tracker: CrashTracking, work: str, crashes: CrashCounts) -> None:
+        self._tracker, self._work, self.crashes = tracker, work, crashes
+        self.has_rejected = False
 
     def map(
         self,
@@ -77,12 +93,13 @@ class FaultIsolator:
         process: Callable[[Sequence[T]], Sequence[R]],
         is_healthy: Callable[[], bool] = lambda: True,
     ) -> list[R | Rejected]:
-        """`process(items)`, with a `Rejected` for each item that fails when it is alone."""
+        """Return `process(items)`, with a `Rejected` for each item that fails when it is alone."""
 
         def attempt(start: int, stop: int) -> list[R | Rejected] | None:
+            """Return a group's results, or None if it failed and has to be cut smaller."""
             group, is_alone = (step, start, stop), stop - start == 1
             failure = "it killed its worker"
-            if self.crashes[group] < (DEATHS_ALONE if is_alone else 1):
+            if self.crashes[group] < (CRASHES_TO_REJECT_A_ROW if is_alone else 1):
                 self._tracker.set_group(self._work, group)
                 try:
                     results: list[R | Rejected] = list(process(items[start:stop]))
@@ -91,35 +108,39 @@ class FaultIsolator:
                         raise problem from None
                     # Only the error's class is stored, since its message may quote the text.
                     failure = f"it raised {type(error).__name__}"
-                    log.exception("%s failed in %s, at %d to %d", self._work, *group)
+                    log.exception("%s failed in %s, at %d to %d", self._work, step, start, stop)
                     if not is_healthy():  # After some errors, a GPU fails whatever it is given.
                         os._exit(1)
                     self._tracker.set_group(self._work, None)
                 else:
                     self._tracker.set_group(self._work, None)
                     return results
-            self.has_blamed |= is_alone
-            return [Rejected(f"{failure} when run alone")] if is_alone else None
+            if not is_alone:
+                return None
+            self.has_rejected = True
+            return [Rejected(f"{failure} when run alone")]
 
         done: list[R | Rejected] = []
         waiting = [(0, len(items))] if items else []
         while waiting:
             start, stop = waiting.pop()
-            if (outcome := attempt(start, stop)) is not None:
+            outcome = attempt(start, stop)
+            if outcome is not None:
                 done += outcome
             else:
-                size = math.ceil((stop - start) / _GROUPS)
+                size = math.ceil((stop - start) / _SUBGROUPS)
                 waiting += reversed([(n, min(n + size, stop)) for n in range(start, stop, size)])
         return done
 
 
 @contextmanager
 def isolate_faults(tracker: CrashTracking, work: str, node: str) -> Iterator[FaultIsolator]:
-    deaths = tracker.begin(work, node)
-    if deaths[None] >= MAX_UNEXPLAINED_CRASHES:
+    """Report an attempt's start and end to the tracker, and yield its `FaultIsolator`."""
+    crashes = tracker.begin(work, node)
+    if crashes[None] >= MAX_UNEXPLAINED_CRASHES:
         raise RunFailed(
-            f"workers died {deaths[None]} times in {work}, and no row is to blame. "
+            f"workers died {crashes[None]} times in {work}, and no row is to blame. "
             "If they ran out of memory, lower `unit_rows` or --workers"
         )
-    yield FaultIsolator(tracker, work, deaths)
+    yield FaultIsolator(tracker, work, crashes)
     tracker.end(work)

@@ -16,11 +16,11 @@ from ray_jobs.ledger.entries import Batches, Part, Unaccepted
 class Review(NamedTuple):
     """The verdict on the open batch, and on the earlier ones that are still unaccepted."""
 
-    faults: list[str]
+    failures: list[str]
     """A message for each batch that makes this run fail."""
 
     batches: Batches
-    is_news: bool
+    must_record: bool
     """Whether the ledger has to record `batches`."""
 
 
@@ -32,31 +32,34 @@ def review(preflight: Preflight, settings: ExtractSettings) -> Review:
         parts[part.task, part.batch_number].append(part)
     opened = [Unaccepted(task=task, batch=n) for task, n in parts if n == state.batches.open]
 
-    faults, unaccepted, is_news = [], [], bool(opened)
+    failures, unaccepted, must_record = [], [], bool(opened)
     for batch in [*state.batches.unaccepted, *opened]:
-        own = parts[batch.task, batch.batch]
+        batch_parts = parts[batch.task, batch.batch]
         # Rows that were mended and read again have left the batch, and count as its good ones.
-        rows = max(batch.rows, sum(part.counts.rows for part in own))
-        if not (rejected := sum(part.counts.rejected for part in own)):
+        rows = max(batch.rows, sum(part.counts.rows for part in batch_parts))
+        rejected = sum(part.counts.rejected for part in batch_parts)
+        if not rejected:
             continue
-        files = {piece.file for part in own if part.counts.rejected for piece in part.slices}
+        files = {
+            piece.file for part in batch_parts if part.counts.rejected for piece in part.slices
+        }
         is_in_this_run = batch.task in goal.setups and not files.isdisjoint(goal.versions)
         if is_in_this_run and rejected <= settings.max_rejected * rows:
-            is_news = True
+            must_record = True
             continue
         unaccepted.append(Unaccepted(task=batch.task, batch=batch.batch, rows=rows))
         if is_in_this_run:
-            faults.append(_fault(batch.task, rejected, rows, settings.max_rejected))
+            failures.append(_failure_message(batch.task, rejected, rows, settings.max_rejected))
 
-    if faults and settings.limit and planner.unfinished(state, goal):
+    if failures and settings.limit and planner.unfinished(state, goal):
         # A few rows say little, so they are judged again with those that --limit has left.
-        return Review(faults, state.batches, is_news=False)
+        return Review(failures, state.batches, must_record=False)
     # An entry's number is above that of any batch so far, including those from before format 4.
     batches = Batches(open=preflight.journal.last + 1, unaccepted=tuple(unaccepted))
-    return Review(faults, batches, is_news)
+    return Review(failures, batches, must_record)
 
 
-def _fault(task: str, rejected: int, rows: int, limit: float) -> str:
+def _failure_message(task: str, rejected: int, rows: int, limit: float) -> str:
     return (
         f"{task} rejected {rejected / rows:.1%} of its rows in one run ({rejected:,} of {rows:,}), "
         f"over the limit of {limit:.1%}; documents/ has their reasons. Every run fails until you "

@@ -15,10 +15,13 @@ def _is_alive(node: str) -> bool:
 
 @dataclass(frozen=True)
 class RemoteCrashTracker:
+    """A handle to a `CrashTracker` actor, which implements `CrashTracking`."""
+
     actor: Any
 
     @classmethod
     def start(cls) -> Self:
+        """Start a new tracker on the driver's node."""
         options = ray.remote(**beside_the_driver(), max_restarts=-1, max_task_retries=-1)
         return cls(options(CrashTracker).remote(_is_alive))
 

@@ -6,6 +6,7 @@ is forgotten too, and a second pass finds every copy of that text.
 """
 
 import unicodedata
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
@@ -19,19 +20,20 @@ from ray_jobs.extraction.forgetting import rereading
 from ray_jobs.extraction.forgetting.forgotten import (
     Forgotten,
     id_digest,
-    identification,
     is_among,
     position_id,
+    text_entry,
 )
 from ray_jobs.io import parquet
 from ray_jobs.io.columns import Columns
 from ray_jobs.io.storage import Location, in_parallel
 from ray_jobs.ledger.entries import Part
 from ray_jobs.ledger.files import staging
+from ray_jobs.ledger.state import State
 from ray_jobs.ledger.writer import Writer
 from ray_jobs.wording import counted, first_lines
 
-_MOST_NAMES = 10
+_MAX_NAMES = 10
 
 
 @dataclass
@@ -47,13 +49,13 @@ class Erasure:
     unsearched: set[str] = field(default_factory=set)
     """The input files that had to be read again to find copies, and are not as they were."""
 
-    def notes_for_a_run(self) -> list[str]:
+    def summary_lines(self) -> list[str]:
         """Return the lines that an extraction adds to its summary."""
         lines = []
         if self.doc_ids:
             documents = counted(len(self.doc_ids), "forgotten document")
             lines.append(f"erased the rows of {documents} that the tables still held:")
-            lines += first_lines(_MOST_NAMES, sorted(self.doc_ids), "other")
+            lines += first_lines(_MAX_NAMES, sorted(self.doc_ids), "other")
         return lines + self.unsearched_files()
 
     def unsearched_files(self) -> list[str]:
@@ -64,7 +66,7 @@ class Erasure:
             "These inputs cannot be read as they were when an earlier release extracted them, so "
             "their results may quote a forgotten text until `ecre extract` searches, redoes or "
             "drops them:",
-            *first_lines(_MOST_NAMES, sorted(self.unsearched), "other file"),
+            *first_lines(_MAX_NAMES, sorted(self.unsearched), "other file"),
         ]
 
 
@@ -79,12 +81,14 @@ def erase(writer: Writer, ids: Set[str] = frozenset()) -> Erasure:
 
 
 class _InputRow(NamedTuple):
+    """One row of one version of an input file."""
+
     file: str
     version: str
     row: int
 
 
-class _Named(NamedTuple):
+class _NamedRows(NamedTuple):
     """The rows of one part that forgotten ids name."""
 
     positions: set[staging.RowPosition]
@@ -93,7 +97,7 @@ class _Named(NamedTuple):
 
 
 class _Search:
-    """One search of the live parts, whose steps are called in the order in which they stand."""
+    """One search of the live parts. `erase` calls its public methods from top to bottom."""
 
     def __init__(self, writer: Writer, ids: Set[str]) -> None:
         self._writer, self._state, self._output = writer, writer.state, writer.output
@@ -101,9 +105,9 @@ class _Search:
         self._parts = list(writer.state.parts.values())
         self._asked = set(map(id_digest, ids))
         self._may_be_asked = _may_be_among(ids)
-        id_columns = {part.setup.id_column for part in self._parts} - {""} or {Columns().id}
+        id_columns = {part.setup.id_column for part in self._parts if part.setup.id_column}
         self._new: dict[str, set[str]] = defaultdict(set)
-        self._new.update({f"id:{column}": self._asked for column in id_columns})
+        self._new.update({f"id:{column}": self._asked for column in id_columns or [Columns().id]})
         self._forgotten = self._all_forgotten()
         self._is_still_due = False
         self.outcome = Erasure()
@@ -112,10 +116,10 @@ class _Search:
         """Find the rows that forgotten ids name, and forget the texts of those that have no id."""
         rows: set[_InputRow] = set()
         identified: set[str] = set()
-        for part, named in zip(self._parts, in_parallel(self._named, self._parts), strict=True):
+        for part, named in zip(self._parts, in_parallel(self._named_in, self._parts), strict=True):
             rows |= _input_rows(part, named.positions)
             texts = {position_id(*position): text for position, text in named.texts.items() if text}
-            for key, digests in identification(texts, part.setup.text_column).items():
+            for key, digests in text_entry(texts, part.setup.text_column).items():
                 self._new[key] |= digests
             identified.update(texts)
             self.outcome.unidentified.update(position_id(*position) for position in named.texts)
@@ -124,6 +128,7 @@ class _Search:
         return rows
 
     def has_new_texts(self) -> bool:
+        """Return whether the search has forgotten a text that the ledger does not have yet."""
         return bool(self._forgotten.texts - Forgotten(self._state.forgotten).texts)
 
     def copies(self) -> set[_InputRow]:
@@ -138,7 +143,7 @@ class _Search:
             found = self._read(part.digests_file).filter(pc.field("text_digest").isin(texts))
             return _input_rows(part, staging.row_positions(found))
 
-        def by_input(source: tuple[str, str]) -> set[_InputRow]:
+        def by_rereading(source: tuple[str, str]) -> set[_InputRow]:
             file, version = source
             location = self._root / file
             numbers = rereading.forgotten_rows(location, self._forgotten)
@@ -152,20 +157,19 @@ class _Search:
 
         undigested = (part for part in self._parts if part.digests_file is None)
         sources = {(piece.file, piece.version) for part in undigested for piece in part.slices}
-        return set().union(*in_parallel(by_digest, self._parts), *in_parallel(by_input, sources))
+        return set().union(
+            *in_parallel(by_digest, self._parts), *in_parallel(by_rereading, sources)
+        )
 
     def erase(self, rows: Set[_InputRow]) -> None:
         """Erase input rows from the parts of all tasks, since each may know a row by another id."""
-        covered: dict[str, set[staging.RowPosition]] = defaultdict(set)
-        for file, version, row in rows:
-            for part, piece in self._state.results_of(file):
-                if piece.version == version and piece.start <= row < piece.stop:
-                    covered[part.name].add((file, row))
+        covered = _covering_parts(self._state, rows)
 
         def rewrite(name: str) -> Part | None:
             part = self._state.parts[name]
             stored = _doc_ids(self._read(part.documents_file))
-            if not (positions := covered[name] & stored.keys()):
+            positions = covered[name] & stored.keys()
+            if not positions:
                 return None
             self.outcome.doc_ids.update([stored[position] for position in positions])
             return staging.without_rows(self._output, self._writer.claim, part, positions)
@@ -176,7 +180,7 @@ class _Search:
             list(changed.values()), list(changed), self._new, search_due=self._is_still_due
         )
 
-    def _named(self, part: Part) -> _Named:
+    def _named_in(self, part: Part) -> _NamedRows:
         # A row may have been erased while its input could not be read, so that its text is unknown.
         has_erased_rows = part.counts.rows < sum(piece.rows for piece in part.slices)
         may_lack_texts = has_erased_rows and part.digests_file is None
@@ -185,21 +189,25 @@ class _Search:
             documents = documents.filter(self._may_be_asked)  # Hashing every id is far slower.
         stored = _doc_ids(documents)
         with_id, without_id = set(), set()
-        for position, doc_id in stored.items():
-            if doc_id != position_id(*position):
+        for (file, row), doc_id in stored.items():
+            if doc_id != position_id(file, row):
                 if forgotten.holds_id(doc_id, part.setup.id_column):
-                    with_id.add(position)
-            elif is_among(doc_id, self._asked) or forgotten.holds_position(*position):
-                without_id.add(position)
+                    with_id.add((file, row))
+            elif is_among(doc_id, self._asked) or forgotten.holds_position(file, row):
+                without_id.add((file, row))
         if may_lack_texts:
-            covered = {(s.file, row) for s in part.slices for row in range(s.start, s.stop)}
-            without_id |= {p for p in covered - stored.keys() if forgotten.holds_position(*p)}
-        return _Named(with_id | without_id, self._texts(part, without_id) if without_id else {})
+            erased = staging.covered_positions(part) - stored.keys()
+            without_id |= {
+                (file, row) for file, row in erased if forgotten.holds_position(file, row)
+            }
+        return _NamedRows(
+            with_id | without_id, self._text_digests(part, without_id) if without_id else {}
+        )
 
-    def _texts(
+    def _text_digests(
         self, part: Part, positions: Set[staging.RowPosition]
     ) -> dict[staging.RowPosition, str | None]:
-        """A row with no words is left out."""
+        """Return the text digests of some of a part's rows, leaving out those with no words."""
         if part.digests_file is None:
             return rereading.text_digests(self._output, self._root, part, positions)
         table = self._read(part.digests_file)
@@ -221,6 +229,21 @@ class _Search:
                 f"{self._output / file} is in the ledger, and is gone, so nothing was erased; "
                 "run `ecre extract --replace` first"
             ) from None
+
+
+def _covering_parts(state: State, rows: Iterable[_InputRow]) -> dict[str, set[staging.RowPosition]]:
+    """Return the given rows that each part covers, under the part's name."""
+    by_file: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for file, version, row in sorted(rows):
+        by_file[file, version].append(row)
+    covered: dict[str, set[staging.RowPosition]] = defaultdict(set)
+    for (file, version), numbers in by_file.items():
+        for part, piece in state.results_of(file):
+            if piece.version == version:
+                first, last = bisect_left(numbers, piece.start), bisect_left(numbers, piece.stop)
+                for row in numbers[first:last]:
+                    covered[part.name].add((file, row))
+    return covered
 
 
 def _doc_ids(documents: pa.Table) -> dict[staging.RowPosition, str]:

@@ -36,7 +36,7 @@ def words_of(row: RawRow, columns: Columns) -> str:
     return _joined(_word_columns(row, columns))
 
 
-def plain(text: str) -> str:
+def normalize_text(text: str) -> str:
     """Return a text in NFC with single spaces, so that it no longer shows how it was saved."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
@@ -46,12 +46,12 @@ def text_digest(row: RawRow, columns: Columns) -> str | None:
     return _digest_of_words(_word_columns(row, columns))
 
 
-def identification(texts: Mapping[str, str], text_column: str) -> dict[str, set[str]]:
-    """Return what the ledger has to record, given the text digests of forgotten `FILE:ROW` ids."""
+def text_entry(texts: Mapping[str, str], text_column: str) -> dict[str, set[str]]:
+    """Return `Entry.forgotten` for the newly known text digests of some `FILE:ROW` ids."""
     return {IDENTIFIED: set(map(id_digest, texts)), f"text:{text_column}": set(texts.values())}
 
 
-def id_of(row: RawRow, columns: Columns) -> str | None:
+def _id_of(row: RawRow, columns: Columns) -> str | None:
     """Return a row's own id, or None if it has no usable one."""
     with suppress(Rejected):
         return columns.doc_id(row)
@@ -61,7 +61,8 @@ def id_of(row: RawRow, columns: Columns) -> str | None:
 class Forgotten:
     """The forgotten ids and texts of an OUTPUT.
 
-    Digests go by `id:COLUMN` or `text:COLUMN`, so that a run with other columns knows them.
+    Each digest is stored under `id:COLUMN` or `text:COLUMN`, so that a run which reads other
+    columns still recognizes the document.
     """
 
     def __init__(self, digests: Mapping[str, Set[str]]) -> None:
@@ -77,7 +78,7 @@ class Forgotten:
                 self.texts |= found
         self._id_columns = [Columns(id=column) for column in self._ids_by_column]
         self._ids = {digest for found in self._ids_by_column.values() for digest in found}
-        self._identified = digests.get(IDENTIFIED, set())
+        self._identified = frozenset(digests.get(IDENTIFIED, ()))
 
     def columns(self) -> Iterator[str]:
         """Yield the input columns that `holds` looks at."""
@@ -88,7 +89,8 @@ class Forgotten:
     def holds(self, row: RawRow) -> bool:
         """Return whether an input row has a forgotten id of its own, or a forgotten text."""
         for columns in self._id_columns:
-            if (doc_id := id_of(row, columns)) and self.holds_id(doc_id, columns.id):
+            doc_id = _id_of(row, columns)
+            if doc_id and self.holds_id(doc_id, columns.id):
                 return True
         return any(
             digest in self.texts
@@ -131,7 +133,7 @@ def _possible_digests(values: list[object]) -> Iterator[str | None]:
 
 
 def _joined(values: list[object]) -> str:
-    return plain(" ".join(_strings(values)))
+    return normalize_text(" ".join(_strings(values)))
 
 
 def _word_columns(row: RawRow, columns: Columns) -> list[object]:
@@ -140,7 +142,7 @@ def _word_columns(row: RawRow, columns: Columns) -> list[object]:
 
 
 def _strings(value: object) -> Iterator[str]:
-    """Without recursion, which a deeply nested row would overflow."""
+    """Yield the strings in a nested value. Recursion would overflow on a deeply nested row."""
     stack = [value]
     while stack:
         match item := stack.pop():

@@ -1,4 +1,4 @@
-"""Learn from the input what `_digests/` would say of a part from before ledger format 4."""
+"""Read the input again for parts from before ledger format 4, which have no text digests."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
@@ -7,7 +7,12 @@ import pyarrow.compute as pc
 
 from ecre_models.errors import InputError
 from ecre_models.tasks.registry import TASKS
-from ray_jobs.extraction.forgetting.forgotten import Forgotten, plain, text_digest, words_of
+from ray_jobs.extraction.forgetting.forgotten import (
+    Forgotten,
+    normalize_text,
+    text_digest,
+    words_of,
+)
 from ray_jobs.io import parquet
 from ray_jobs.io.columns import Columns
 from ray_jobs.io.formats import RawRow, is_one_document, open_rows
@@ -29,9 +34,12 @@ def text_digests(
     numbers: dict[str, list[int]] = defaultdict(list)
     for file, row in positions:
         numbers[file].append(row)
-    for piece in (piece for piece in part.slices if piece.file in numbers):
+    for piece in part.slices:
+        wanted = [number for number in numbers[piece.file] if piece.start <= number < piece.stop]
+        if not wanted:
+            continue
         rows = _rows_as_extracted(output, root, part, piece)
-        for number in (n for n in numbers[piece.file] if piece.start <= n < piece.stop):
+        for number in wanted:
             if rows is None:
                 digests[piece.file, number] = None
             elif digest := text_digest(rows[number - piece.start], columns):
@@ -81,7 +89,7 @@ def _quotes_are_in_place(output: Location, part: Part, piece: Slice, texts: Sequ
     in_slice = (pc.field("source_file") == piece.file) & (row >= piece.start) & (row < piece.stop)
     findings = parquet.read(output / part.findings_file).filter(in_slice).to_pylist()
     return bool(findings) and all(
-        plain(end.words) in texts[finding["source_row"] - piece.start]
+        normalize_text(end.words) in texts[finding["source_row"] - piece.start]
         for finding in findings
         for end in TASKS[part.task].finding_type(**finding).link().ends
     )

@@ -12,21 +12,21 @@ from ray_jobs.ledger import planner
 from ray_jobs.ledger.entries import Part
 from ray_jobs.wording import counted, first_lines
 
-_MOST_FILES = 20
+_MAX_FILES = 20
 
 
 def planned_deletions(preflight: Preflight, files_to_read: Iterable[str]) -> list[str]:
     """Return lines that say which stored results a run would delete, for each task and model."""
     state, goal = preflight.journal.state, preflight.goal
     retiring: dict[str, set[str]] = defaultdict(set)
-    for some in (
+    for inputs_by_part in (
         planner.superseded(state, goal, files_to_read),
         planner.replaced(state, goal, goal.versions),
         planner.holding(state, preflight.dropped),
         {name: files - goal.versions.keys() for name, files in planner.doubled(state).items()},
         {name: {piece.file for piece in state.parts[name].slices} for name in goal.lost},
     ):
-        for name, files in some.items():
+        for name, files in inputs_by_part.items():
             if files:
                 retiring[name] |= files
 
@@ -45,7 +45,7 @@ def planned_deletions(preflight: Preflight, files_to_read: Iterable[str]) -> lis
             f"would delete {counted(total['findings'], 'finding')} of {task}, which model {model} "
             f"stored for {counted(total['rows'], 'row')} of {counted(len(names), 'file')}:"
         )
-        lines += first_lines(_MOST_FILES, names, "other file")
+        lines += first_lines(_MAX_FILES, names, "other file")
     return lines
 
 
@@ -54,5 +54,5 @@ def _size(preflight: Preflight, part: Part, files: Set[str]) -> tuple[int, int]:
     if all(piece.file in files for piece in part.slices):
         return part.counts.rows, part.counts.findings
     documents = parquet.read(preflight.journal.output / part.documents_file)
-    own = documents.filter(pc.field("source_file").isin(files))
-    return len(own), sum(own["findings"].to_pylist())
+    selected = documents.filter(pc.field("source_file").isin(files))
+    return len(selected), sum(selected["findings"].to_pylist())

@@ -50,7 +50,7 @@ def _is_empty(file: Location, columns: Columns) -> bool:
 def _has_ok_row(journal: Journal, file: str) -> bool:
     is_ok = (pc.field("source_file") == file) & (pc.field("status") == "ok")
     for part, _ in journal.state.results_of(file):
-        with suppress(FileNotFoundError):  # The survey reports a result file that is gone.
+        with suppress(FileNotFoundError):  # The preflight reports a missing result file.
             if len(parquet.read(journal.output / part.documents_file).filter(is_ok)):
                 return True
     return False

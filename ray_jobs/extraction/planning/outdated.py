@@ -24,7 +24,7 @@ _FIRST_RIGHT_READING = 4
 
 
 @dataclass(frozen=True)
-class Selection:
+class FileSelection:
     """INPUT's files by their paths below the root, sorted into those to read and the others."""
 
     versions: dict[str, str]
@@ -33,7 +33,7 @@ class Selection:
     """The files that have results, and should have none."""
 
 
-def select_files(listing: Listing, root: Location, state: State) -> Selection:
+def select_files(listing: Listing, root: Location, state: State) -> FileSelection:
     """Compare a listing with the files that earlier runs have read, perhaps from other INPUTs."""
     prefix = below(root, listing.folder / "")
     versions = {f"{prefix}{name}": version for name, version in listing.versions.items()}
@@ -42,10 +42,11 @@ def select_files(listing: Listing, root: Location, state: State) -> Selection:
     unlisted = {f: v for f, v in stored.items() if f not in versions and f not in left_out}
 
     retiring = dict(left_out)
-    for file in second_links(root, unlisted | versions) if unlisted else ():
-        retiring[file] = LeftOut.SECOND_LINK
-        if versions.pop(file, None):
-            left_out[file] = LeftOut.SECOND_LINK
+    if unlisted:
+        for file in second_links(root, unlisted | versions):
+            retiring[file] = LeftOut.SECOND_LINK
+            if versions.pop(file, None):
+                left_out[file] = LeftOut.SECOND_LINK
     gone = [file for file in unlisted if listing.would_hold(root / file)]
     originals = {(posixpath.basename(f), v) for f, v in versions.items()} if gone else set()
     for file in gone:
@@ -53,7 +54,7 @@ def select_files(listing: Listing, root: Location, state: State) -> Selection:
             retiring[file] = why
         elif (posixpath.basename(file), stored[file]) in originals and has_link(root / file):
             retiring[file] = LeftOut.SECOND_LINK  # A link such as `latest` has moved on since.
-    return Selection(versions, left_out, {f: why for f, why in retiring.items() if f in stored})
+    return FileSelection(versions, left_out, {f: why for f, why in retiring.items() if f in stored})
 
 
 def check_old_readings(

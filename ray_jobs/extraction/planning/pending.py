@@ -1,9 +1,10 @@
-"""What a run has to do, found out in waves, so that the work starts before every file is opened."""
+"""Find a run's pending work in waves of files, so that it starts before every file is opened."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import islice
 
@@ -17,27 +18,30 @@ from ray_jobs.io import parquet
 from ray_jobs.io.columns import Size
 from ray_jobs.io.storage import REQUESTS_AT_ONCE, in_parallel
 from ray_jobs.ledger import planner
-from ray_jobs.ledger.entries import Part, Slice
+from ray_jobs.ledger.entries import Slice
 from ray_jobs.ledger.files.staging import row_positions
 
-WAVES = (1_000, 10_000, 50_000)
-"""How many files each has. The last size repeats."""
+WAVE_SIZES = (1_000, 10_000, 50_000)
+"""The number of files in each wave. The last size repeats."""
 
 
 @dataclass(frozen=True)
 class Wave:
+    """The pending rows of some input files, which are planned and processed together."""
+
     gaps: list[planner.Gap]
-    look_ahead: Callable[[], object]
-    """Has the next wave's files opened in the background, which would slow this one's start."""
+    prefetch_next: Callable[[], object]
+    """Starts opening the next wave's files. An early call would slow this wave's start."""
 
     later_files: int
+    """The number of files that later waves will open."""
 
 
 def waves(
     preflight: Preflight, settings: ExtractSettings, summary: Summary
 ) -> Generator[Wave, None, None]:
-    """Only those that have uncovered rows."""
-    state, goal, left = preflight.journal.state, preflight.goal, settings.limit
+    """Yield the waves that have pending rows, and add unreadable files to the summary."""
+    state, goal, rows_left = preflight.journal.state, preflight.goal, settings.limit
     files, pool = iter(preflight.unfinished), ThreadPoolExecutor(REQUESTS_AT_ONCE)
 
     def inspect(file: str) -> Size | Exception:
@@ -45,58 +49,65 @@ def waves(
         if re.search("[\ud800-\udfff]", file):
             return InputError(f"the name of {str(location)!r} is not UTF-8; rename it")
         try:
-            return settings.columns.inspect(location, preflight.extra, (), goal.versions[file])
+            return settings.columns.inspect(
+                location, preflight.optional_columns, (), goal.versions[file]
+            )
         except (InputError, OSError) as problem:
             return problem
         except Exception as error:  # Damage can surface as any error, and must stop no other file.
             return InputError(f"{location} cannot be read ({error!r}); mend it or move it away")
 
-    def begin(wave: int) -> dict[str, Future[Size | Exception]]:
-        size = 0 if left == 0 else WAVES[min(wave, len(WAVES) - 1)]
+    def start_opening(wave: int) -> dict[str, Future[Size | Exception]]:
+        size = 0 if rows_left == 0 else WAVE_SIZES[min(wave, len(WAVE_SIZES) - 1)]
         return {file: pool.submit(inspect, file) for file in islice(files, size)}
 
     try:
-        wave, opening, later = 0, begin(0), len(preflight.unfinished)
+        wave, opening, unopened = 0, start_opening(0), len(preflight.unfinished)
         while opening:
             opened = {file: future.result() for file, future in opening.items()}
             sizes = {file: size for file, size in opened.items() if isinstance(size, Size)}
             problems = {file: str(p) for file, p in opened.items() if file not in sizes}
-            has_worked = wave or preflight.has_results or any(size.rows for size in sizes.values())
+            has_worked = (
+                wave > 0 or preflight.has_results or any(size.rows for size in sizes.values())
+            )
             if problems and not has_worked:
-                raise InputError(next(iter(problems.values())))  # Likelier a wrong path or column.
+                # When no file has ever worked, the likely cause is a wrong path or column.
+                raise InputError(next(iter(problems.values())))
             summary.add_unreadable(problems)
             extents = {file: (size.rows, size.row_bytes) for file, size in sizes.items()}
-            gaps = planner.gaps(state, goal, extents, left)
+            gaps = planner.gaps(state, goal, extents, rows_left)
             for gap in gaps:
                 summary.optional_columns |= sizes[gap.piece.file].optional_columns
-            left = None if left is None else left - sum(gap.piece.rows for gap in gaps)
-            wave, later = wave + 1, later - len(opened)
-            look_ahead = cache(partial(begin, wave))
+            if rows_left is not None:
+                rows_left -= sum(gap.piece.rows for gap in gaps)
+            wave, unopened = wave + 1, unopened - len(opened)
+            prefetch_next = cache(partial(start_opening, wave))
             if gaps:
-                yield Wave(gaps, look_ahead, 0 if left == 0 else later)
-            opening = look_ahead()
+                yield Wave(gaps, prefetch_next, 0 if rows_left == 0 else unopened)
+            opening = prefetch_next()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
 def rejected_rows(preflight: Preflight) -> list[planner.Unit]:
-    """A unit for each stored part that has rejected rows of INPUT's files as they are now."""
+    """Return a unit for each stored part that has rejected rows of INPUT's current files."""
     state, goal = preflight.journal.state, preflight.goal
-    parts: dict[str, dict[str, Slice]] = {}
+    slices_by_part: dict[str, dict[str, Slice]] = defaultdict(dict)
     for file in goal.versions:
         for task in goal.setups:
             for part, piece in planner.current(state, goal, file, task):
                 if part.counts.rejected:
-                    parts.setdefault(part.name, {})[file] = piece
+                    slices_by_part[part.name][file] = piece
 
-    def unit(part: Part) -> planner.Unit:
+    def retry_unit(name: str) -> planner.Unit:
+        part, by_file = state.parts[name], slices_by_part[name]
         documents = parquet.read(preflight.journal.output / part.documents_file)
-        positions = sorted(row_positions(documents.filter(pc.field("status") == "rejected")))
+        rejected = row_positions(documents.filter(pc.field("status") == "rejected"))
         slices = [
-            Slice(file, piece.version, piece.file_rows, row, row + 1)
-            for file, row in positions
-            if (piece := parts[part.name].get(file))
+            replace(by_file[file], start=row, stop=row + 1)
+            for file, row in sorted(rejected)
+            if file in by_file
         ]
         return planner.Unit((part.task,), slices, is_retry=True)
 
-    return [unit for unit in in_parallel(unit, [state.parts[n] for n in parts]) if unit.slices]
+    return [unit for unit in in_parallel(retry_unit, slices_by_part) if unit.slices]

@@ -14,6 +14,8 @@ _COUNTERS = {
 
 
 class Metrics:
+    """The counters and the gauge of one run."""
+
     def __init__(self, run_id: str) -> None:
         run = {"run": run_id}
         self._counters = {
@@ -24,12 +26,13 @@ class Metrics:
         self.units_left.set_default_tags(run)
 
     def add(self, work: Work) -> None:
+        """Count a committed unit."""
         for part in work.parts:
             for status in ("ok", "skipped", "rejected"):
                 self._add("documents", getattr(part.counts, status), task=part.task, status=status)
             self._add("rejections", part.counts.rejected, task=part.task)
             self._add("findings", part.counts.findings, task=part.task)
-        for (task, turn), (tokens, seconds) in work.effort.items():
+        for (task, turn), (tokens, seconds) in work.usage.items():
             self._add("tokens", tokens, task=task, turn=turn)
             self._add("turn_seconds", seconds, task=task, turn=turn)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ray_jobs.wording import counted
 
-MOST_IDS = 50_000_000
+MAX_IDS = 50_000_000
 """Only this many of a run's first ids are compared, since the driver keeps 8 bytes for each."""
 
 _HASH_BYTES = 8
@@ -25,7 +25,7 @@ class RepeatedIds:
 
     def add(self, hashes: bytes | bytearray) -> None:
         """Add some results of `id_hash`, joined end to end."""
-        self._hashes += hashes[: MOST_IDS * _HASH_BYTES - len(self._hashes)]
+        self._hashes += hashes[: MAX_IDS * _HASH_BYTES - len(self._hashes)]
 
     def count(self) -> int:
         """Return the number of distinct ids that occurred twice or more."""
@@ -36,8 +36,8 @@ class RepeatedIds:
         """Return a line for the summary, or none if no id was repeated."""
         if not (repeated := self.count()):
             return []
-        is_full = len(self._hashes) == MOST_IDS * _HASH_BYTES
-        scope = f" among the first {MOST_IDS:,}" if is_full else ""
+        is_full = len(self._hashes) == MAX_IDS * _HASH_BYTES
+        scope = f" among the first {MAX_IDS:,}" if is_full else ""
         return [
             f"saw {counted(repeated, 'id')} twice or more{scope}; each of those rows is stored, "
             "so look for copies in INPUT"

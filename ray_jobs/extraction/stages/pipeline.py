@@ -22,25 +22,30 @@ from ray_jobs.extraction.stages.replica import Replica
 from ray_jobs.ledger.planner import Unit
 from ray_jobs.runtime.resources.workers import Workers, cluster_machines
 
-Row = dict[str, Any]
-_LONGEST_SILENCE_HOURS = 6  # Ray's half hour is less than a unit can take on one core.
-_QUEUE_BYTES_FOR_A_ROW, _LEAST_QUEUE_BYTES = 256 << 10, 16 << 20
-"""For each replica. Left alone, reading would run ahead until the object store was full. With
-room for fewer than about eight units, Ray lets the stages run only in turn."""
+DatasetRow = dict[str, Any]
+_NO_PROGRESS_HOURS = 6  # Ray's half hour is less than a unit can take on one core.
+_QUEUE_BYTES_PER_ROW, _MIN_QUEUE_BYTES = 256 << 10, 16 << 20
+"""These limit each replica's queue, or reading would run ahead until the object store was full.
+With room for fewer than about eight units, Ray lets the stages run only in turn."""
 
 
 class Interrupted(RunFailed):
-    """Ray gave up, as it can when a node is lost. The units that are left may be run again."""
+    """The error for a pipeline that Ray gave up, as it can when a node is lost.
+
+    The units that are left may be run again.
+    """
 
 
 class Pipeline:
+    """The three stages that read, extract and write units, each on a pool of Ray actors."""
+
     def __init__(self, run: RunContext, workers: Workers, unit_rows: int) -> None:
-        """`unit_rows` is the planner's limit, in which a long row counts as several."""
+        """Size the queues for `unit_rows`, in which a long row counts as several."""
         self._run, self._workers = run, workers
-        self._queue_bytes = max(_LEAST_QUEUE_BYTES, unit_rows * _QUEUE_BYTES_FOR_A_ROW)
+        self._queue_bytes = max(_MIN_QUEUE_BYTES, unit_rows * _QUEUE_BYTES_PER_ROW)
 
     def run(self, units: Sequence[Unit]) -> Iterator[Work]:
-        """Yields each unit once its results are in staging, in any order."""
+        """Yield each unit once its results are in staging, in any order."""
         try:
             # Prefetching would hold back a finished unit until the next one finished.
             for block in self._dataset(units).iter_batches(batch_size=None, prefetch_batches=0):
@@ -50,46 +55,49 @@ class Pipeline:
                     yield done
         except ExecutionTimeoutError:
             raise RunFailed(
-                f"no unit moved for {_LONGEST_SILENCE_HOURS} hours: the cluster has lost its "
+                f"no unit moved for {_NO_PROGRESS_HOURS} hours: the cluster has lost its "
                 "workers, or one hangs. The same command resumes the run"
             ) from None
         except RayError as error:
             raise Interrupted(f"extraction failed; the same command resumes it:\n{error}") from None
 
     def _dataset(self, units: Sequence[Unit]) -> ray.data.Dataset:
-        # An earlier pipeline's tracker would take the end of its actors for deaths.
+        # An earlier pipeline's tracker would take the end of its actors for crashes.
         run, workers, tracker = self._run, self._workers, RemoteCrashTracker.start()
-        most = min(workers.count, len(units))
-        at_once = min(most, max(workers.fitting(cluster_machines()), 1))
+        max_replicas = min(workers.count, len(units))
+        initial_replicas = min(max_replicas, max(workers.fitting(cluster_machines()), 1))
         # CPU replicas hold every CPU, and would starve any stage that waited for one. Reading and
         # writing are a hundredth of their work, so those ask for none, and are limited by count.
-        helpers = workers.compute.readers or (3 * most if workers.on_gpu else 1 + most // 8)
+        default_io_actors = 3 * max_replicas if workers.on_gpu else 1 + max_replicas // 8
+        max_io_actors = workers.compute.readers or default_io_actors
         rows = [{"name": unit.name, "work": pickle.dumps(Work(unit))} for unit in units]
         dataset: ray.data.Dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
-        dataset.context.execution_no_progress_timeout_s = _LONGEST_SILENCE_HOURS * 3600
+        dataset.context.execution_no_progress_timeout_s = _NO_PROGRESS_HOURS * 3600
         # Ray would end a replica that is idle for a moment, and then load the models again.
         dataset.context.autoscaling_config.actor_pool_util_downscaling_threshold = -1
         dataset.context.execution_options.resource_limits = ExecutionResources.for_limits(
-            object_store_memory=most * self._queue_bytes
+            object_store_memory=max_replicas * self._queue_bytes
         )
         dataset = (
             dataset.map(
                 ReadAndTokenize,
                 fn_constructor_args=(tracker, partial(UnitReader, run)),
-                compute=ActorPoolStrategy(min_size=1, max_size=helpers),
+                compute=ActorPoolStrategy(min_size=1, max_size=max_io_actors),
                 num_cpus=0,
             )
             .map(
                 Extract,
                 fn_constructor_args=(tracker, partial(Replica, run, workers)),
-                compute=ActorPoolStrategy(min_size=1, initial_size=at_once, max_size=most),
+                compute=ActorPoolStrategy(
+                    min_size=1, initial_size=initial_replicas, max_size=max_replicas
+                ),
                 num_cpus=workers.threads,
                 num_gpus=workers.gpus,
             )
             .map(
                 Write,
                 fn_constructor_args=(run,),
-                compute=ActorPoolStrategy(min_size=1, max_size=helpers),
+                compute=ActorPoolStrategy(min_size=1, max_size=max_io_actors),
                 num_cpus=0,
             )
         )
@@ -98,7 +106,7 @@ class Pipeline:
 
 
 class _Stage:
-    """An actor. Its class's name is what Ray's dashboard shows."""
+    """An actor that runs a stage under fault isolation. Ray's dashboard shows its class's name."""
 
     def __init__(
         self,
@@ -114,7 +122,7 @@ class _Stage:
         gc.freeze()
         gc.set_threshold(50_000)
 
-    def __call__(self, row: Row) -> Row:
+    def __call__(self, row: DatasetRow) -> DatasetRow:
         node = ray.get_runtime_context().get_node_id()
         try:
             with isolate_faults(
@@ -126,28 +134,31 @@ class _Stage:
 
 
 class ReadAndTokenize(_Stage):
-    pass
+    """The actor that runs a `UnitReader`."""
 
 
 class Extract(_Stage):
-    pass
+    """The actor that runs a `Replica`."""
 
 
 class Write:
-    """An actor too: Ray would end a task's process between two units, and start one for each."""
+    """The actor that stages a unit's result files.
+
+    As a task, it would get a new process for each unit, since Ray ends idle ones.
+    """
 
     def __init__(self, run: RunContext) -> None:
         self._stage = partial(writing.write, run)
 
-    def __call__(self, row: Row) -> Row:
+    def __call__(self, row: DatasetRow) -> DatasetRow:
         try:
             return _apply(self._stage, row)
         except RunFailed as error:
             return _failed(row, error)
 
 
-def _failed(row: Row, error: RunFailed) -> Row:
-    """The error goes to the driver as a value, clear of Ray's wrapping."""
+def _failed(row: DatasetRow, error: RunFailed) -> DatasetRow:
+    """Return a row that carries an error to the driver as a value, which Ray does not wrap."""
     return row | {"work": pickle.dumps(error)}
 
 
@@ -155,7 +166,8 @@ def _fail(error: Exception, *_: object) -> None:
     raise RunFailed(str(error))
 
 
-def _apply(stage: Callable[[Work], None], row: Row) -> Row:
+def _apply(stage: Callable[[Work], None], row: DatasetRow) -> DatasetRow:
+    """Run a stage on a row's work, or pass on the error that an earlier stage left there."""
     work = pickle.loads(row["work"])
     if isinstance(work, Work):
         stage(work)

@@ -1,10 +1,10 @@
-"""The last stage: a unit's results become Parquet files in staging, a part for each task."""
+"""The last stage, which writes a unit's results as Parquet files in staging."""
 
 import pyarrow as pa
 
 from ecre_models.tasks.base import RESULTS_VERSION
 from ecre_models.tasks.registry import TASKS
-from ray_jobs.extraction.kept_columns import extended
+from ray_jobs.extraction.kept_columns import with_kept_columns
 from ray_jobs.extraction.run import RunContext, Work
 from ray_jobs.ledger.entries import Part
 from ray_jobs.ledger.files import layout
@@ -13,7 +13,10 @@ from ray_jobs.ledger.files.staging import stage
 
 
 def write(run: RunContext, work: Work) -> None:
-    for task, results in work.results.items() if work.slices else ():
+    """Stage one part for each of a unit's tasks, and add the parts to the work."""
+    if not work.slices:  # The unit was split, or none of its files could be read.
+        return
+    for task, results in work.results.items():
         name = layout.new_name(run.claim)
         files = layout.files_of(name, task, work.slices[0].file)
         part = Part(
@@ -30,7 +33,7 @@ def write(run: RunContext, work: Work) -> None:
         )
         work.parts.append(part)
         work.reasons.update((task, r.status, r.reason) for r in results if r.reason)
-    work.sources, work.results = [], {}
+    work.origins, work.results = [], {}
 
 
 def _tables(run: RunContext, work: Work, task: str) -> list[pa.Table]:
@@ -38,10 +41,10 @@ def _tables(run: RunContext, work: Work, task: str) -> list[pa.Table]:
     findings, others = TASKS[task].finding_type, TASKS[task].other_row_types
     rows: dict[str, list[dict[str, object]]] = {findings.table: [], DOCUMENTS: []}
     rows |= {row_type.table: [] for row_type in others}
-    for source, result in zip(work.sources, work.results[task], strict=True):
-        origin = {**source.columns(), "model": run.setups[task].model}
+    for origin, result in zip(work.origins, work.results[task], strict=True):
+        shared = {**origin.columns(), "model": run.setups[task].model}
         for row in (*result.findings, *result.other_rows):
-            rows[row.table].append(origin | row.model_dump())
+            rows[row.table].append(shared | row.model_dump())
         document = DocumentRow(
             task=task,
             status=result.status,
@@ -49,10 +52,10 @@ def _tables(run: RunContext, work: Work, task: str) -> list[pa.Table]:
             findings=len(result.findings),
             run_id=run.run_id,
         )
-        rows[DOCUMENTS].append(origin | document.model_dump())
+        rows[DOCUMENTS].append(shared | document.model_dump())
     tables = [
-        pa.Table.from_pylist(own, extended(SCHEMAS[table], run.kept_columns))
-        for table, own in rows.items()
+        pa.Table.from_pylist(table_rows, with_kept_columns(SCHEMAS[table], run.kept_columns))
+        for table, table_rows in rows.items()
     ]
-    digests = pa.Table.from_pylist([source._asdict() for source in work.sources], DIGESTS_SCHEMA)
+    digests = pa.Table.from_pylist([origin._asdict() for origin in work.origins], DIGESTS_SCHEMA)
     return [*tables, digests]

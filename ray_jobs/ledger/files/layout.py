@@ -22,18 +22,18 @@ _COLUMNS = {name for schema in SCHEMAS.values() for name in schema.names}
 
 
 def new_name(claim: int) -> str:
-    """Never used twice. `claim` is the number of the entry with which the run began."""
+    """Return a unique name for a part. `claim` is the number of the run's first entry."""
     return f"ecre-{claim:06}-{uuid.uuid4().hex}"
 
 
 def claim_of(file: str) -> int | None:
-    """Which run made a file in OUTPUT, or None if ecre did not name it."""
+    """Return the claim of the run that made a file in OUTPUT, or None if ecre did not name it."""
     match = _OWN_FILE.fullmatch(file)
     return int(match.group(1) or match.group(2)) if match else None
 
 
 def column_name(name: str) -> str:
-    """For a column or a partition key of the input."""
+    """Return the name that an input column or partition key has in the output tables."""
     return f"input_{name}" if name.lower() in _COLUMNS else name
 
 
@@ -61,12 +61,16 @@ def renamed(files: Sequence[str], name: str) -> list[str]:
     return [visible(str(PurePosixPath(file).with_stem(name))) for file in files]
 
 
+def folder_of(file: str) -> str:
+    """Return the top folder of a result file, which is its table or `_digests`."""
+    return file.partition("/")[0]
+
+
 def staged(output: Location, file: str) -> Location:
-    """Where a result file waits for its commit. A glob for `*.parquet` does not find it there."""
-    table, name = file.partition("/")[0], PurePosixPath(file).stem
-    return output / STAGING / f"{name}.{table}"
+    """Return where a result file waits for its commit, out of reach of a `*.parquet` glob."""
+    return output / STAGING / f"{PurePosixPath(file).stem}.{folder_of(file)}"
 
 
 def stored_files(output: Location, folders: Sequence[str] = (STAGING, *COMMITTED)) -> set[str]:
-    """What the folders really hold."""
+    """Return the paths of the files that are in some of OUTPUT's folders."""
     return {f"{folder}/{name}" for folder in folders for name in (output / folder).files()}

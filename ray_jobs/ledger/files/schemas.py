@@ -9,7 +9,7 @@ from ecre_models.tasks.registry import TASKS
 
 DOCUMENTS = "documents"
 _TYPES: dict[object, pa.DataType] = {str: pa.string(), int: pa.int32(), float: pa.float32()}
-_SOURCE = {
+_ORIGIN = {
     "doc_id": pa.string(),
     "source_file": pa.string(),
     "source_row": pa.int64(),
@@ -18,6 +18,8 @@ _SOURCE = {
 
 
 class DocumentRow(Record):
+    """A row of `documents/`, which says what one task made of one input row."""
+
     task: str
     status: str
     reason: str | None
@@ -26,16 +28,18 @@ class DocumentRow(Record):
 
 
 def columns_of(record: type[Record]) -> dict[str, pa.DataType]:
-    return {
-        name: _TYPES[(get_args(field.annotation) or [field.annotation])[0]]
-        for name, field in record.model_fields.items()
-    }
+    """Return the Arrow type of each of a record's fields."""
+    columns = {}
+    for name, field in record.model_fields.items():
+        members = get_args(field.annotation)  # For `str | None`, the first is `str`.
+        columns[name] = _TYPES[members[0] if members else field.annotation]
+    return columns
 
 
 SCHEMAS: dict[str, pa.Schema] = {
-    DOCUMENTS: pa.schema(_SOURCE | columns_of(DocumentRow)),
+    DOCUMENTS: pa.schema(_ORIGIN | columns_of(DocumentRow)),
     **{
-        row_type.table: pa.schema(_SOURCE | columns_of(row_type))
+        row_type.table: pa.schema(_ORIGIN | columns_of(row_type))
         for task in TASKS.values()
         for row_type in (task.finding_type, *task.other_row_types)
     },
@@ -43,4 +47,4 @@ SCHEMAS: dict[str, pa.Schema] = {
 DIGESTS_SCHEMA = pa.schema(
     {"source_file": pa.string(), "source_row": pa.int64(), "text_digest": pa.string()}
 )
-"""Of the files in `_digests/`, which are no table for users."""
+"""The schema of the files in `_digests/`, which are not meant for users."""

@@ -11,10 +11,11 @@ from ray_jobs.ledger.entries import Counts, Part
 from ray_jobs.ledger.files import layout
 
 RowPosition = tuple[str, int]
-"""An input file, and a row of it."""
+"""An input file, and the number of a row in it."""
 
 
 def stage(output: Location, files: Sequence[str], tables: Sequence[pa.Table]) -> Counts:
+    """Write a part's tables to staging, and return its counts."""
     for file, table in zip(files, tables, strict=True):
         layout.staged(output, file).write(parquet.encode(table))
     findings, documents, *_ = tables
@@ -23,7 +24,7 @@ def stage(output: Location, files: Sequence[str], tables: Sequence[pa.Table]) ->
 
 
 def without_files(output: Location, claim: int, part: Part, inputs: Set[str]) -> Part | None:
-    """None if nothing is left of it."""
+    """Stage a copy of a part without some input files, or return None if nothing is left."""
     slices = [piece for piece in part.slices if piece.file not in inputs]
     if not slices:
         return None
@@ -33,30 +34,39 @@ def without_files(output: Location, claim: int, part: Part, inputs: Set[str]) ->
 
 
 def without_rows(output: Location, claim: int, part: Part, positions: Set[RowPosition]) -> Part:
-    """The part still covers those rows, so no later run takes them for undone."""
+    """Stage a copy of a part without some rows' results.
+
+    The copy still covers those rows, so that no later run takes them for pending.
+    """
     tables = [_without(parquet.read(output / file), positions) for file in part.files]
     return _restaged(output, claim, part, tables)
 
 
 def moved(output: Location, claim: int, part: Part) -> Part:
-    """Return the part with the same rows, in the folders where they now belong."""
+    """Stage a copy of a part with the same rows, for the folders where they now belong."""
     return _restaged(output, claim, part, [parquet.read(output / file) for file in part.files])
 
 
 def amended(output: Location, claim: int, part: Part, patch: Part) -> Part:
-    """The part, with a staged patch's results for some of its rows."""
-    positions = {
-        (piece.file, row) for piece in patch.slices for row in range(piece.start, piece.stop)
-    }
+    """Stage a copy of a part in which a staged patch's results replace some rows."""
+    positions = covered_positions(patch)
+    patch_files = {layout.folder_of(file): file for file in patch.files}
     tables = []
-    # A part from before format 4 has no digests, and the patch's would cover too few of its rows.
-    for old, new in zip(part.files, patch.files, strict=False):
+    # The patch may have files that an older part lacks. They would cover too few of its rows.
+    for old in part.files:
+        new = patch_files[layout.folder_of(old)]
         kept = _without(parquet.read(output / old), positions)
         tables.append(pa.concat_tables([kept, parquet.read(layout.staged(output, new))]))
     return _restaged(output, claim, part, tables)
 
 
+def covered_positions(part: Part) -> set[RowPosition]:
+    """Return the position of every input row in a part's slices, including erased ones."""
+    return {(piece.file, row) for piece in part.slices for row in range(piece.start, piece.stop)}
+
+
 def row_positions(table: pa.Table) -> list[RowPosition]:
+    """Return the input position of each row of a result table."""
     return list(zip(table["source_file"].to_pylist(), table["source_row"].to_pylist(), strict=True))
 
 

@@ -6,13 +6,19 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import ray
+from ray.exceptions import RayActorError
 
 from ecre_models.evaluation.metrics import Score
+from ray_jobs.extraction.faults.remote_tracker import RemoteCrashTracker
+from ray_jobs.extraction.planning import pending
+from ray_jobs.extraction.stages.dispatch import Dispatcher
 from ray_jobs.io.storage import Location, open_model
+from ray_jobs.ledger import planner
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.runtime.resources import workers
 from tests import tiny
-from tests.jobs.spies import Spies
+from tests.jobs.spies import Gate, Spies
 from tests.jobs.tables import FP32, assert_exact, read
 
 pytestmark = pytest.mark.usefixtures("ray_up")
@@ -91,6 +97,70 @@ def test_a_row_that_kills_its_replica_is_rejected_alone(ecre, tmp_path, emotion_
         ("rejected", "it killed its worker when run alone"),
         ("ok", None),
     ]
+
+
+def is_dead(tracker):
+    try:
+        tracker.end("no such work")
+    except RayActorError:
+        return True
+    return False
+
+
+def test_units_that_ray_loses_are_run_again(ecre, tmp_path, emotion_model, monkeypatch):
+    """Killing the crash tracker for good fails the task of the second unit, and so the dataset."""
+    files = {"a.jsonl": [{"text": "she was glad"}, {"text": "hindmost, he was angry"}]}
+    tiny.write(tmp_path / "in/a.jsonl", files["a.jsonl"])
+    gate, trackers, commits = Gate(tmp_path, "hindmost"), [], []
+    start, commit = RemoteCrashTracker.start, Dispatcher._commit
+
+    def start_and_remember():
+        trackers.append(start())
+        return trackers[-1]
+
+    def commit_and_kill(dispatcher, work):
+        commit(dispatcher, work)
+        commits.append((len(trackers), work.slices[0].start))
+        if len(commits) == 1:
+            tiny.wait_until(gate.waiting)
+            ray.kill(trackers[0].actor, no_restart=True)
+            tiny.wait_until(lambda: is_dead(trackers[0]))
+            gate.open()
+
+    monkeypatch.setattr(RemoteCrashTracker, "start", start_and_remember)
+    monkeypatch.setattr(Dispatcher, "_commit", commit_and_kill)
+    monkeypatch.setattr(workers, "Workers", partial(Spies, folder=tmp_path))
+    options = ["--model", emotion_model, "--workers", 1, "--set", "unit_rows=1", *FP32]
+    result = ecre("extract", tmp_path / "in", tmp_path / "out", *options)
+
+    assert result.code == 0, result.err
+    assert "Ray lost some work; starting again on 1 unit" in result.err
+    assert commits == [(1, 0), (2, 1)]  # Each pipeline has its own tracker, and committed one row.
+    assert_exact(tmp_path / "out", files, [emotion_model])
+
+
+def test_waves_follow_each_other_and_a_large_unit_is_split(
+    ecre, tmp_path, emotion_model, monkeypatch
+):
+    """The mean row of b.jsonl is small, so only the reader sees that its first unit is not."""
+    monkeypatch.setattr(pending, "WAVE_SIZES", (1,))
+    monkeypatch.setattr(planner, "ROW_BYTES", 50)
+    files = {
+        "a.jsonl": [{"text": "she was glad"}],
+        "b.jsonl": [{"text": "tea " * 60}] * 2 + [{"text": "tea"}] * 10,
+    }
+    for name, rows in files.items():
+        tiny.write(tmp_path / "in" / name, rows)
+    options = ["--model", emotion_model, "--workers", 1, "--set", "unit_rows=4", *FP32]
+    result = ecre("extract", tmp_path / "in", tmp_path / "out", *options)
+
+    assert result.code == 0, result.err
+    assert "Ray lost some work" not in result.err
+    assert_exact(tmp_path / "out", files, [emotion_model])
+    parts = Journal(Location.parse(tmp_path / "out")).state.parts.values()
+    units = sorted([(piece.file, piece.start, piece.stop) for piece in p.slices] for p in parts)
+    ranges = [(0, 1), (1, 2), (2, 4), (4, 8), (8, 12)]
+    assert units == [[("a.jsonl", 0, 1)], *([("b.jsonl", start, stop)] for start, stop in ranges)]
 
 
 def test_a_cluster_that_does_not_grow_is_not_awaited_for_ever(ecre, tmp_path, emotion_model):

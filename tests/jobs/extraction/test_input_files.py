@@ -48,7 +48,7 @@ def test_the_summary_counts_the_ids_that_it_saw_twice(extract, corpus, relation_
 
 
 def test_the_count_of_repeated_ids_says_where_it_stopped(monkeypatch):
-    monkeypatch.setattr(repeated_ids, "MOST_IDS", 3)
+    monkeypatch.setattr(repeated_ids, "MAX_IDS", 3)
     ids = repeated_ids.RepeatedIds()
     for some in ("aa", "bb", "b"):
         ids.add(b"".join(map(repeated_ids.id_hash, some)))

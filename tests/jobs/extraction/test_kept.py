@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from ecre_models.errors import Rejected
-from ray_jobs.extraction.kept_columns import values_of
+from ray_jobs.extraction.kept_columns import kept_values
 from ray_jobs.ledger.entries import Kept
 from tests import tiny
 from tests.jobs.tables import read
@@ -65,8 +65,8 @@ def test_other_columns_need_replace_in_every_task(extract, output, relation_mode
 )
 def test_a_value_is_never_turned_into_another(value, kind):
     with pytest.raises(Rejected, match=f"kept as {kind}"):
-        values_of({"a": value}, [Kept("a", kind)])
-    assert values_of({"a": float("nan")}, [Kept("a", kind)]) == {"a": None}
+        kept_values({"a": value}, [Kept("a", kind)])
+    assert kept_values({"a": float("nan")}, [Kept("a", kind)]) == {"a": None}
 
 
 def test_a_type_can_be_chosen_and_a_partition_key_is_not_kept_twice(extract, corpus, output):

@@ -45,7 +45,7 @@ def assert_is_right(output):
 
 
 def test_the_next_run_retires_them_and_says_so(extract, output, units, monkeypatch):
-    monkeypatch.setattr(writer, "MOST_ENTRIES", 2)  # The verdicts have to outlast a compaction.
+    monkeypatch.setattr(writer, "MAX_ENTRIES", 2)  # The verdicts have to outlast a compaction.
     before = tiny.snapshot(output)
     assert "would retire the stored rows of" in extract(*OPTIONS, "--dry-run").out
     assert tiny.snapshot(output) == before

@@ -25,14 +25,14 @@ from tests import tiny
 from tests.jobs.tables import assert_exact, read
 
 
-class Death(BaseException):
+class Crash(BaseException):
     pass
 
 
-def until_it_ends(tracker, items, process, node=lambda: "alive"):
-    """As Ray does it: begin again after each death."""
+def retry_until_done(tracker, items, process, node=lambda: "alive"):
+    """Begin again after each crash, as Ray does."""
     while True:
-        with suppress(Death), isolate_faults(tracker, "unit", node()) as isolator:
+        with suppress(Crash), isolate_faults(tracker, "unit", node()) as isolator:
             return isolator.map("step", items, process)
 
 
@@ -40,7 +40,7 @@ def until_it_ends(tracker, items, process, node=lambda: "alive"):
 def test_just_the_rows_that_fail_alone_are_rejected(rows):
     def process(some):
         if "kills" in some:
-            raise Death
+            raise Crash
         if "raises" in some:
             raise ValueError("the row's text")
         return some
@@ -50,33 +50,33 @@ def test_just_the_rows_that_fail_alone_are_rejected(rows):
         "raises": "it raised ValueError when run alone",
         "kills": "it killed its worker when run alone",
     }
-    results = until_it_ends(CrashTracker(lambda node: True), rows, process)
+    results = retry_until_done(CrashTracker(lambda node: True), rows, process)
     assert list(map(str, results)) == [reasons[row] for row in rows]
 
 
 @pytest.mark.parametrize(
-    ("node", "deaths", "is_blamed"), [("alive", 1, False), ("alive", 2, True), ("lost", 9, False)]
+    ("node", "crashes", "is_blamed"), [("alive", 1, False), ("alive", 2, True), ("lost", 9, False)]
 )
-def test_neither_one_death_nor_lost_nodes_blame_a_row(node, deaths, is_blamed):
-    left = iter(range(deaths))
+def test_neither_one_crash_nor_lost_nodes_blame_a_row(node, crashes, is_blamed):
+    left = iter(range(crashes))
 
     def process(some):
         if next(left, None) is not None:
-            raise Death
+            raise Crash
         return some
 
-    [result] = until_it_ends(
+    [result] = retry_until_done(
         CrashTracker(lambda node: node == "alive"), ["row"], process, lambda: node
     )
     assert isinstance(result, Rejected) == is_blamed
 
 
-def test_deaths_that_no_row_explains_fail_the_run():
+def test_crashes_that_no_row_explains_fail_the_run():
     tracker = CrashTracker(lambda node: True)
     for _ in range(MAX_UNEXPLAINED_CRASHES):
         tracker.begin("unit", "alive")
     with pytest.raises(RunFailed, match="no row is to blame"):
-        until_it_ends(tracker, ["row"], list)
+        retry_until_done(tracker, ["row"], list)
 
 
 def poison(patch, owner, name):

@@ -29,7 +29,7 @@ def test_a_rerun_repeats_the_failure_and_changes_nothing(bad_night, extract, out
 
 
 def test_good_nights_and_compaction_do_not_hide_it(bad_night, extract, corpus, monkeypatch):
-    monkeypatch.setattr(writer, "MOST_ENTRIES", 1)
+    monkeypatch.setattr(writer, "MAX_ENTRIES", 1)
     bad_night()
     corpus.put("good.jsonl", tiny.corpus(20, seed=5))
     assert [extract().code, extract().code] == [1, 1]

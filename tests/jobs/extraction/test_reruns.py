@@ -2,11 +2,14 @@
 
 import os
 import shutil
+from itertools import count
 
 import pandas
 import pytest
 
 from ray_jobs.extraction.planning import pending
+from ray_jobs.extraction.stages import dispatch
+from ray_jobs.extraction.stages.pipeline import Interrupted
 from ray_jobs.io.columns import Columns
 from ray_jobs.io.storage import Location
 from ray_jobs.ledger import writer
@@ -123,6 +126,23 @@ def test_a_unit_that_goes_astray_fails_the_run(extract, monkeypatch):
     assert (result.code, "no result for emotion-cause from c.parquet" in result.err) == (1, True)
 
 
+def test_interruptions_between_successful_pipelines_do_not_add_up(
+    extract, corpus, output, emotion_model, monkeypatch
+):
+    real, attempts = InlinePipeline.run, count()
+
+    def fails_every_other_time(pipeline, units):
+        if next(attempts) % 2 == 0:
+            raise Interrupted("a node was lost")
+        return real(pipeline, units)
+
+    monkeypatch.setattr(dispatch, "_UNITS_PER_REPLICA", 1)
+    monkeypatch.setattr(InlinePipeline, "run", fails_every_other_time)
+    assert extract("--workers", 1).code == 0
+    assert next(attempts) >= 2 * dispatch.MAX_ATTEMPTS_WITHOUT_PROGRESS
+    assert_exact(output, corpus.files, [emotion_model])
+
+
 def test_a_vanished_file_needs_a_decision(extract, corpus, output, emotion_model):
     extract()
     before = tiny.snapshot(output)
@@ -186,7 +206,7 @@ def test_only_a_file_that_the_glob_would_list_can_vanish(extract, corpus):
 
 
 def test_files_are_opened_in_waves(extract, corpus, output, emotion_model, monkeypatch):
-    monkeypatch.setattr(pending, "WAVES", (1,))
+    monkeypatch.setattr(pending, "WAVE_SIZES", (1,))
     assert "would read 11 rows" in extract("--dry-run").out
     assert "read 3 rows of 2 files" in extract("--limit", 3).out
     assert "read 8 rows" in extract().out
@@ -200,14 +220,14 @@ def test_a_later_wave_does_not_hold_up_the_first_commit(extract, units, monkeypa
         done_before[file.name] = len(units)
         return inspect(columns, file, *rest)
 
-    monkeypatch.setattr(pending, "WAVES", (1,))
+    monkeypatch.setattr(pending, "WAVE_SIZES", (1,))
     monkeypatch.setattr(Columns, "inspect", watched)
     assert extract().code == 0
     assert done_before == {"a.parquet": 0, "b.jsonl": 1, "c.parquet": 2}
 
 
 def test_the_ledger_is_compacted(extract, corpus, output, emotion_model, monkeypatch):
-    monkeypatch.setattr(writer, "MOST_ENTRIES", 4)
+    monkeypatch.setattr(writer, "MAX_ENTRIES", 4)
     for night in range(6):
         corpus.put(f"night-{night}.jsonl", tiny.corpus(1, seed=10 + night))
         assert extract().code == 0
@@ -247,7 +267,7 @@ def test_a_run_that_is_disturbed_fails_and_the_next_is_exact(
             staged = list(real(pipeline, units))
             with writer.claim(Journal(Location.parse(output)), str(corpus.folder)) as other:
                 if intrusion == "its compaction":
-                    monkeypatch.setattr(writer, "MOST_ENTRIES", 1)
+                    monkeypatch.setattr(writer, "MAX_ENTRIES", 1)
                     other.commit([])
             return staged
         if intrusion == "a changed file":

@@ -74,12 +74,12 @@ class Store(MemoryFileSystem):
 
 
 class TwoFindingsForEachRow:
-    def __init__(self, run, team):
+    def __init__(self, run, workers):
         pass
 
-    def __call__(self, work, guard):
+    def __call__(self, work, isolator):
         result = Result([EmotionCausePair.model_construct()] * 2, "ok", None)
-        work.results = {task: [result] * len(work.sources) for task in work.unit.tasks}
+        work.results = {task: [result] * len(work.origins) for task in work.unit.tasks}
 
 
 class Nights(RuleBasedStateMachine):
@@ -225,7 +225,7 @@ def models(units, emotion_model, encoder, tmp_path, monkeypatch):
     fsspec.register_implementation(Store.protocol, Store)
     monkeypatch.setattr(InlinePipeline, "replica", TwoFindingsForEachRow)
     monkeypatch.setattr(storage, "REQUESTS_AT_ONCE", 1)  # So that a history can be repeated.
-    monkeypatch.setattr(writer, "MOST_ENTRIES", 5)
+    monkeypatch.setattr(writer, "MAX_ENTRIES", 5)
     monkeypatch.setattr(lease, "_is_running", lambda pid: False)
     other = tiny.save(tiny.talkative("emotion-cause", encoder, seed=1), tmp_path / "other")
     return [Location.parse(emotion_model), Location.parse(other)]

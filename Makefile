@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 MINIO := .venv/minio/bin/minio
 
-.PHONY: demo gpu-check test lint install browser
+.PHONY: demo gpu-check test test-quick lint install browser
 
 demo: install
 	$(BIN)/ecre demo
@@ -14,6 +14,10 @@ gpu-check: install
 test: install $(MINIO) browser lint
 	OMP_WAIT_POLICY=PASSIVE PATH="$(abspath $(dir $(MINIO))):$$PATH" \
 	  $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+# These tests need no Ray, browser, S3 server or download.
+test-quick: install
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m quick --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

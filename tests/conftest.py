@@ -21,8 +21,15 @@ os.environ.update(
 )
 
 
+HEAVY_FIXTURES = {"ray_up", "cluster", "browser", "s3_server"}
+
+
+@pytest.hookimpl(tryfirst=True)  # The markers have to be set before `-m` selects by them.
 def pytest_collection_modifyitems(items):
-    """The longest files start first, so that parallel workers end together."""
+    """Mark the quick tests, and start the longest files first so that workers end together."""
+    for item in items:
+        if HEAVY_FIXTURES.isdisjoint(item.fixturenames) and not item.get_closest_marker("slow"):
+            item.add_marker("quick")
     longest = ["test_cluster.py", "test_demo.py", "test_train.py"]
     items.sort(key=lambda item: item.path.name not in longest)
 

@@ -20,7 +20,7 @@ def test_padded_batches_find_what_one_query_a_pass_finds(
     case = Case(request.getfixturevalue(model), documents, documents, tmp_path)
     expected = Authors(case).sample().findings
     assert expected
-    assert expected <= Peer(case).sample().findings
+    assert Peer(case).sample().findings == expected
 
 
 @pytest.mark.parametrize(
@@ -29,6 +29,7 @@ def test_padded_batches_find_what_one_query_a_pass_finds(
         (Sample(1, 9, findings={(0,)}), True),
         (Sample(2, 9, findings={(0,)}), False),
         (Sample(1, 9, findings={(1,)}), False),
+        (Sample(1, 9, findings={(0,), (1,)}), False),
     ],
 )
 def test_a_missed_target_or_another_finding_fails(ecre, is_met):

@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from benchmarks.gpu_check import agreement, toy
 from ecre_models.nn.encoder import attention
 from ecre_models.nn.hardware import Hardware
@@ -15,6 +17,7 @@ runpy.run_module("benchmarks.gpu_check", run_name="__main__")
 """
 
 
+@pytest.mark.slow
 def test_it_passes_with_no_ray_and_no_network():
     settings = {"HF_HUB_OFFLINE": "1", "CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
     command = [sys.executable, "-c", WITH_NO_JOBS]

@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
+import ecre_models
 from tests import tiny
 
 REPOSITORY = Path(__file__).parents[2]
@@ -29,13 +30,17 @@ def examples(ray_up, encoder, emotion_model, relation_model, tmp_path, monkeypat
     def blocks(page, language):
         text = (REPOSITORY / "docs" / page).read_text()
         text = text.replace("sentence-transformers/all-MiniLM-L6-v2", str(encoder))
-        return re.findall(f"```{language}\n(.*?)```", text, re.S)
+        found = re.findall(f"```{language}\n(.*?)```", text, re.S)
+        assert found, f"{page} has no {language} example"
+        return found
 
     return blocks
 
 
 def run_commands(ecre, blocks):
-    for line in re.findall("^ecre (?!demo)(.*)", "".join(blocks), re.M):
+    lines = re.findall("^ecre (?!demo)(.*)", "".join(blocks), re.M)
+    assert lines
+    for line in lines:
         result = ecre(*shlex.split(line))
         assert result.code == 0, result.err
 
@@ -55,14 +60,29 @@ def test_own_data(ecre, examples):
     assert Path("mistakes.html").exists()
 
 
-def test_from_python(examples, tmp_path):
-    names = {}
+def text_with_clear_findings(folder):
+    """Return a text in which a tiny model finds pairs, with no score near its threshold."""
+    model = ecre_models.load(folder)
+    texts = [row["text"] for row in tiny.corpus(60)[::2]]
+    threshold = model.task.manifest.threshold
+    lenient, strict = (model.extract(texts, threshold + margin) for margin in (-0.1, 0.1))
+    return next(
+        text
+        for text, many, few in zip(texts, lenient, strict, strict=True)
+        if len(many.findings) == len(few.findings) > 0
+    )
+
+
+def test_from_python(examples, emotion_model, tmp_path):
+    names = {"text_with_findings": text_with_clear_findings(emotion_model)}
     for block in examples("python.md", "python"):
+        block = re.sub('"body": ".*?"', '"body": text_with_findings', block)
         # This Ray's workers were started in another folder.
         exec(block.replace('"ecre-demo/', f'"{tmp_path}/ecre-demo/'), names)
     assert names["summary"].counts["emotion-cause"].ok == 8
     [expected] = names["model"].extract([names["row"]["body"]])
     found = [pair["score"] for pair in names["row"]["pairs"]]
+    assert found
     assert found == pytest.approx([pair.score for pair in expected.findings], abs=0.05)
     assert names["row"]["pairs_status"] == "ok"
 

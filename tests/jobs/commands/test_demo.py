@@ -9,6 +9,8 @@ from functools import partial
 from importlib import resources
 from pathlib import Path
 
+import pytest
+
 import ecre_models
 from tests.jobs.tables import read
 
@@ -66,6 +68,7 @@ def assert_the_manuals_examples_find_their_pairs(folder):
         assert [(f.emotion_text, f.cause_text) for f in result.findings] == [expected]
 
 
+@pytest.mark.slow
 def test_the_demo_prints_findings_of_both_kinds_and_ends_with_its_page(tmp_path, tmp_path_factory):
     site = installed(tmp_path_factory.mktemp("wheel"))
     assert all((site / name / "py.typed").exists() for name in ("ecre_models", "ray_jobs"))

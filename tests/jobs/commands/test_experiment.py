@@ -63,6 +63,7 @@ def test_the_table_has_the_mean_and_spread_and_owns_up_to_a_reduced_run(planned)
     assert "some runs are left out" in shown(most=1)
 
 
+@pytest.mark.slow
 def test_a_failed_run_spares_the_others_and_a_rerun_does_only_what_is_left(ecre, encoder, tmp_path):
     stories = [row for row in tiny.labelled("emotion-cause", 12) if row["pairs"]]
     documents = [

@@ -243,12 +243,14 @@ def test_a_half_redone_file_that_the_next_run_does_not_list_stays_whole_and_sing
         assert ids in (["fixed", *["old"] * 3], ["fixed", *["new"] * 3])
 
 
+@pytest.mark.slow
 def test_any_history(models):
     effort = settings(max_examples=60, stateful_step_count=25)
     run_state_machine_as_test(lambda: Nights(models), settings=effort)
 
 
 @pytest.mark.parametrize("afterwards", ["nothing", "a restored file", "the old model"])
+@pytest.mark.slow
 def test_a_replacement_that_dies_after_each_call_in_turn(models, afterwards):
     for changes in count():
         nights = Nights(models)

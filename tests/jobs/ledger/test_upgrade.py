@@ -75,6 +75,7 @@ def test_the_next_run_mends_it_and_says_so(extract, corpus, output, units):
     assert "left out 2 forgotten rows" in extract().out
 
 
+@pytest.mark.slow
 def test_the_mending_can_be_killed_after_any_change(extract, output, tmp_path, monkeypatch):
     monkeypatch.setattr(storage, "REQUESTS_AT_ONCE", 1)
     monkeypatch.setattr(lease, "_is_running", lambda pid: False)

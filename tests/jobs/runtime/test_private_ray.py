@@ -79,6 +79,7 @@ def start_training(folder, encoder, *options):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_signal_in_training_keeps_the_best_checkpoint_and_no_model(tmp_path, encoder, number):
     endless = ["--set", "training.epochs=9999", "--set", "training.patience=9999"]
     run = start_training(tmp_path, encoder, "--workers", 2, *endless)
@@ -89,11 +90,13 @@ def test_a_signal_in_training_keeps_the_best_checkpoint_and_no_model(tmp_path, e
     assert ecre_models.load(kept).task.name == "relations"
 
 
+@pytest.mark.slow
 def test_an_error_in_a_worker(tmp_path, encoder):
     run = start_training(tmp_path, encoder, "--set", "training.learning_rate=1e30")
     run.assert_ends_cleanly(1)
 
 
+@pytest.mark.slow
 def test_extraction_is_interrupted_then_killed_then_finished(tmp_path, emotion_model):
     rows, output = tiny.corpus(600), tmp_path / "out"
     corpus = tiny.write(tmp_path / "in/a.parquet", rows).parent
@@ -121,6 +124,7 @@ def test_extraction_is_interrupted_then_killed_then_finished(tmp_path, emotion_m
     assert_exact(output, {"a.parquet": rows}, [emotion_model])
 
 
+@pytest.mark.slow
 def test_a_late_call_does_not_start_another_ray():
     """`ray.init` is replaced first, so that a failure starts nothing either."""
     program = """

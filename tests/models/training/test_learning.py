@@ -14,11 +14,13 @@ def new_model(tmp_path_factory):
 
 
 @pytest.mark.parametrize("network", ["read-once", "MM-R", "span-pair", "SimpleRE"])
+@pytest.mark.slow
 def test_a_model_learns_which_answer_goes_with_which_question(new_model, network):
     f1, _ = toy.train_until_it_learns(new_model(network))
     assert f1 > 95
 
 
+@pytest.mark.slow
 def test_a_model_that_ignores_the_quoted_clause_does_not(new_model, monkeypatch):
     fill = Templates.fill
     monkeypatch.setattr(Templates, "fill", lambda self, kind, quote: fill(self, kind, []))

@@ -2,20 +2,27 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from typing import Any, BinaryIO
 
 from ecre_models.errors import InputError, Rejected
 from ray_jobs.io.formats.decoding import TextFile
-from ray_jobs.io.formats.rows import SAMPLE_ROWS, RawRow, RejectedRow, StreamedRows, normalized
+from ray_jobs.io.formats.rows import (
+    SAMPLE_ROWS,
+    RawRow,
+    RejectedRow,
+    StreamedRows,
+    Totals,
+    normalized,
+)
 
 MAX_ARRAY_CHARACTERS = 100_000_000
 """An array is held in memory whole, by each process that reads some of its rows."""
 
 _ONE_VALUE = re.compile(r"\s*(\[\s*[{\]]|\{[ \t]*[\r\n])")
-"""How an array of objects, or an indented object, begins. JSON Lines never does."""
+"""An array of objects or an indented object begins like this, and JSON Lines never does."""
 
 
 class JsonRows(StreamedRows[Any]):
@@ -44,6 +51,28 @@ class JsonRows(StreamedRows[Any]):
                 if not self._has_text_key(row):
                     textless_keys |= _filled_keys(row)
         return bool(textless_keys and textless_keys - self._keys_beside_text)
+
+    def _measure(self) -> Totals:
+        """Count the lines, and parse as few as possible, because planning waits for this.
+
+        After the first rows, a line is parsed only if it may hold a column that no row had so far.
+        A line's size includes the keys that are not read.
+        """
+        if self._items is not None:
+            return super()._measure()
+        rows, size, names = 0, 0, set[str]()
+        unseen_key = _key_pattern(self._columns)
+        for line in self._all_records():
+            rows += 1
+            size += len(line.encode())
+            if rows <= SAMPLE_ROWS or unseen_key.search(line.lower()):
+                row = parse_line(line)
+                if isinstance(row, dict) and not names.issuperset(row):
+                    names.update(row)
+                    self._match(row)  # This refuses a column that is there twice.
+                    seen = set(map(normalized, names))
+                    unseen_key = _key_pattern(c for c in self._columns if normalized(c) not in seen)
+        return Totals(rows, size, names)
 
     def _load(self) -> list[Any]:
         text = self._text.head(MAX_ARRAY_CHARACTERS + 1)
@@ -87,7 +116,7 @@ class JsonRows(StreamedRows[Any]):
 
     @cached_property
     def _keys_beside_text(self) -> set[str]:
-        """The keys of the first rows that have a text."""
+        """The keys that have a value in the first rows that have a text."""
         rows = (r for r in self._all_rows() if isinstance(r, dict) and self._has_text_key(r))
         return {key for row in islice(rows, SAMPLE_ROWS) for key in _filled_keys(row)}
 
@@ -99,6 +128,18 @@ def parse_line(line: str) -> RawRow:
     except (ValueError, RecursionError):
         return Rejected("the line is not valid JSON")
     return row if isinstance(row, dict) else Rejected("the line is not a JSON object")
+
+
+def _key_pattern(names: Iterable[str]) -> re.Pattern[str]:
+    """Return a pattern that finds any of these names as a key in a lower-cased line of JSON."""
+    spellings = set()
+    for name in map(str.strip, names):
+        spellings.add(name.lower())
+        # A writer may escape letters that are not ASCII, and each case has its own escape.
+        for cased in (name, name.lower(), name.upper(), name.capitalize()):
+            spellings.add(json.dumps(cased)[1:-1].lower())
+    alternatives = "|".join(map(re.escape, spellings))
+    return re.compile(rf'" *(?:{alternatives}) *"\s*:')
 
 
 def _filled_keys(row: dict[str, Any]) -> set[str]:

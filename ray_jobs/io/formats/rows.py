@@ -21,13 +21,13 @@ SAMPLE_ROWS = 1000
 
 
 class ReadOptions(NamedTuple):
-    """What decides a file's rows and their numbers, whichever columns are asked for."""
+    """The settings that decide a file's rows and their numbers, whichever columns are read."""
 
     text_columns: tuple[str, ...] = ("text", "clauses", "turns")
     """The columns that can hold a document. A table's header is the row that names one."""
 
     encoding: str | None = None
-    """Of a text file. None stands for UTF-8."""
+    """The encoding of a text file. None stands for UTF-8."""
 
 
 class RejectedRow(dict[str, Any]):
@@ -39,7 +39,7 @@ class RejectedRow(dict[str, Any]):
 
 
 class Rows(ABC):
-    """An open file. Reading ranges in rising order takes one pass over it in all."""
+    """A reader of one open file. Reading ranges in rising order takes one pass in all."""
 
     terms = ""
     """What the file says of who labelled it, and of how it may be used."""
@@ -66,11 +66,14 @@ class Rows(ABC):
 
     @abstractmethod
     def byte_count(self) -> int:
-        """Return the uncompressed size of the columns that the file was opened for."""
+        """Return the uncompressed size of the columns that are read, or an upper bound for it."""
 
     @abstractmethod
     def names(self) -> Collection[str]:
-        """Return the names of all the file's columns, as the file spells them."""
+        """Return the names of the file's columns, as the file spells them.
+
+        In JSON Lines, a key that is not read is listed only if one of the first rows has it.
+        """
 
     @abstractmethod
     def types(self) -> dict[str, pa.DataType]:
@@ -97,14 +100,16 @@ class Rows(ABC):
             raise InputError(f"{self.location} has {clash}; rename one") from None
 
 
-class _Totals(NamedTuple):
+class Totals(NamedTuple):
+    """What one pass over a file finds: its number of rows, their bytes, and its column names."""
+
     rows: int
     size: int
     names: set[str]
 
 
 class StreamedRows(Rows, Generic[Record]):
-    """A file with no index or schema, which can only be read from its start, record by record."""
+    """A reader of a format with no index or schema, which is read record by record."""
 
     _cursor: Iterator[Record] | None = None
     _position = 0
@@ -134,14 +139,16 @@ class StreamedRows(Rows, Generic[Record]):
     def read(self, start: int, stop: int) -> list[RawRow]:
         if self._cursor is None or start < self._position:
             self._cursor, self._position = self._records(), 0
-        cursor = self._cursor
-        records = list(islice(cursor, start - self._position, stop - self._position))
+        records = list(islice(self._cursor, start - self._position, stop - self._position))
         self._position = stop
         return [self._select(self._parse(record)) for record in records]
 
     def _all_rows(self) -> Iterator[RawRow]:
+        return map(self._parse, self._all_records())
+
+    def _all_records(self) -> Iterator[Record]:
         self._cursor = None  # It shares the stream, whose position is about to change.
-        return map(self._parse, self._records())
+        return self._records()
 
     def _select(self, row: RawRow) -> RawRow:
         if isinstance(row, Rejected):
@@ -157,14 +164,17 @@ class StreamedRows(Rows, Generic[Record]):
             return pa.string()
 
     @cached_property
-    def _totals(self) -> _Totals:
+    def _totals(self) -> Totals:
+        return self._measure()
+
+    def _measure(self) -> Totals:
         rows, size, names = 0, 0, set[str]()
         for row in self._all_rows():
             rows += 1
             if isinstance(row, dict):
                 names.update(row)
                 size += bytes_of(row[stored] for stored in self._match(row).values())
-        return _Totals(rows, size, names)
+        return Totals(rows, size, names)
 
 
 def bytes_of(values: Iterable[object]) -> int:

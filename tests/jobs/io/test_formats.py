@@ -194,6 +194,27 @@ def test_a_row_whose_key_changed_is_rejected_and_one_with_no_text_is_empty(tmp_p
     assert documents(file)[::step] == [("1", "a"), ("2", None), ("3", rejected), ("4", None)]
 
 
+def test_planning_parses_few_lines_and_still_sees_a_late_column_or_key(tmp_path, monkeypatch):
+    late = [{"text": "a", "Entities ": ["a"]}, {"正文": "b"}, {"content": "c"}]
+    file = Location.parse(tiny.write(tmp_path / "a.jsonl", [{"text": "tea"}] * 5000 + late))
+    parsed, parse_line = [], json_rows.parse_line
+    monkeypatch.setattr(
+        json_rows, "parse_line", lambda line: parsed.append(line) or parse_line(line)
+    )
+    size = Columns().inspect(file, ["entities", "emotions"])
+    assert (size.rows, size.optional_columns) == (5003, {"entities"})
+    assert len(parsed) < 1100
+    assert Columns(text="正文").inspect(file, []).rows == 5003
+    assert "but has 'content'" in documents(file)[-1][1]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_long_rows_count_in_a_files_size_wherever_they_are(tmp_path, step):
+    rows = [{"text": ""}] * 1990 + [{"text": "a" * 200_000}] * 10
+    file = Location.parse(tiny.write(tmp_path / "a.jsonl", rows[::step]))
+    assert 1000 <= Columns().inspect(file, []).row_bytes < 1100
+
+
 @pytest.mark.parametrize("store_schema", [False, True])
 def test_sparks_timestamps_keep_their_year(tmp_path, store_schema):
     rows = [{"until": datetime(9999, 12, 31)}, {"until": datetime(1, 1, 1)}]

@@ -10,7 +10,7 @@ from ecre_models.errors import InputError, Rejected
 from ecre_models.tasks.base import AnyTask
 from ecre_models.tasks.registry import TASKS
 from ecre_models.text.names.locating import locate_ends
-from ray_jobs.io.labelled import LabelledRow, label_columns, labelled_rows
+from ray_jobs.io.labelled import LabelledRow, labelled_rows, tasks_labelled_in
 from ray_jobs.io.storage import Location
 from ray_jobs.wording import counted, first_lines
 
@@ -19,84 +19,96 @@ _FEW_LABELS = 10
 
 
 @dataclass
-class Findings:
+class CheckReport:
+    """The lines that `ecre check` prints, and the number of faults among them."""
+
     lines: list[str] = field(default_factory=list)
     faults: int = 0
 
     def add(self, heading: str, items: Sequence[str], *, is_fault: bool = False) -> None:
+        """List some items under a heading, if there are any. A fault makes the check fail."""
         if items:
             self.lines += [f"{heading}: {len(items):,}", *first_lines(_MOST_LINES, items, "other")]
-            self.faults += is_fault * len(items)
+        if is_fault:
+            self.faults += len(items)
 
 
-def check(data: Location, others: Sequence[Location], task: type[AnyTask] | None) -> Findings:
-    """`others` hold the validation and test rows."""
-    found = Findings()
-    for own in [task] if task else _tasks_in(data):
-        rows = {str(place): list(labelled_rows(place, own)) for place in [data, *others]}
-        training = _describe(found, str(data), rows[str(data)], own)
-        for name in map(str, others):
-            strange = _describe(found, name, rows[name], own).keys() - training.keys()
-            found.add(f"Labels that {data.name} lacks", sorted(map(_printable, strange)))
-            found.add(
-                f"Rows also in {data.name}", _overlap(rows[name], rows[str(data)]), is_fault=True
-            )
-    return found
-
-
-def _tasks_in(data: Location) -> list[type[AnyTask]]:
-    columns = label_columns(data)
-    if tasks := [task for task in TASKS.values() if task.label_column in columns]:
-        return tasks
-    names = " or ".join(f"`{task.label_column}`" for task in TASKS.values())
-    raise InputError(f"{data} has no column {names}. For Label Studio's export, give --task")
+def check(data: Location, others: Sequence[Location], task: type[AnyTask] | None) -> CheckReport:
+    """Check the training rows in `data`, and the validation and test rows in `others`."""
+    tasks = [task] if task else tasks_labelled_in(data)
+    if not tasks:
+        names = " or ".join(f"`{known.label_column}`" for known in TASKS.values())
+        raise InputError(f"{data} has no column {names}. For Label Studio's export, give --task")
+    report = CheckReport()
+    for task in tasks:
+        training = list(labelled_rows(data, task))
+        training_labels = _describe(report, data, training, task)
+        for other in others:
+            rows = list(labelled_rows(other, task))
+            new_labels = _describe(report, other, rows, task) - training_labels
+            report.add(f"Labels that {data.name} lacks", sorted(map(_printable, new_labels)))
+            report.add(f"Rows also in {data.name}", _overlap(rows, training), is_fault=True)
+    return report
 
 
 def _describe(
-    found: Findings, name: str, rows: Sequence[LabelledRow], task: type[AnyTask]
-) -> Counter[str]:
-    """Gives the count of each label."""
-    good: list[tuple[str, Document, list[Link]]] = []
-    bad = []
-    for place, _, document in rows:
+    report: CheckReport, location: Location, rows: Sequence[LabelledRow], task: type[AnyTask]
+) -> set[str]:
+    """Add one dataset's counts and problems to the report, and return its labels' names."""
+    links: list[Link] = []
+    bad, empty, absent = list[str](), list[str](), list[str]()
+    negatives = 0
+    for row in rows:
+        document = row.document
         try:
             if isinstance(document, Rejected):
                 raise document
-            good.append((place, document, task.gold(task.method_type(), document)))
+            gold = task.gold(task.method_type(), document)
         except Rejected as problem:
-            bad.append(f"{place}: {problem}")
-    links = [link for *_, own in good for link in own]
-    labels = Counter(link.label for link in links if link.label)
-    negatives = sum(task.has_negative(document) for _, document, _ in good)
-    found.lines.append(
-        f"{name}, for {task.name}: {counted(len(rows), 'row')}, {counted(len(links), 'label')}, "
-        f"{counted(negatives, 'row')} with a negative"
+            bad.append(f"{row.position}: {problem}")
+            continue
+        links += gold
+        negatives += task.has_negative(document)
+        absent += _absent_ends(row.position, document, gold)
+        if not document.content.strip():
+            empty.append(row.position)
+
+    report.lines.append(
+        f"{location}, for {task.name}: {counted(len(rows), 'row')}, "
+        f"{counted(len(links), 'label')}, {counted(negatives, 'row')} with a negative"
     )
-    found.lines += [
-        f"  {count:7,}  {_printable(label)}{' (too few to learn)' * (count < _FEW_LABELS)}"
-        for label, count in labels.most_common()
-    ]
+    labels = Counter(link.label for link in links if link.label)
+    for label, count in labels.most_common():
+        warning = " (too few to learn)" if count < _FEW_LABELS else ""
+        report.lines.append(f"  {count:7,}  {_printable(label)}{warning}")
     if not links:
-        bad.append(f"{name}: no row has a label")
-    if links and not negatives:
-        found.lines.append("No negatives: add rows with nothing to find, and `[]` for their labels")
-    found.add("Bad rows", bad, is_fault=True)
-    found.add("Empty rows, which are skipped", [p for p, d, _ in good if not d.content.strip()])
-    found.add("Labels that cannot be found", [line for one in good for line in _absent(*one)])
-    return labels
+        bad.append(f"{location}: no row has a label")
+    elif not negatives:
+        report.lines.append(
+            "No negatives: add rows with nothing to find, and `[]` for their labels"
+        )
+    report.add("Bad rows", bad, is_fault=True)
+    report.add("Empty rows, which are skipped", empty)
+    report.add("Labels that cannot be found", absent)
+    return set(labels)
 
 
 def _printable(label: str) -> str:
     return label if label.isprintable() else repr(label)
 
 
-def _absent(place: str, document: Document, links: Sequence[Link]) -> Iterator[str]:
+def _absent_ends(position: str, document: Document, links: Sequence[Link]) -> Iterator[str]:
     ends = list({end.words: end for link in links for end in link.ends}.values())
-    for end, span in zip(ends, locate_ends(document, ends)[1], strict=True):
+    _, spans = locate_ends(document, ends)
+    for end, span in zip(ends, spans, strict=True):
         if span is None:
-            yield f"{place}: the {end.role} {end.words!r} is nowhere in the text"
+            yield f"{position}: the {end.role} {end.words!r} is nowhere in the text"
 
 
 def _overlap(rows: Sequence[LabelledRow], training: Sequence[LabelledRow]) -> list[str]:
-    seen = {words: row.place for row in reversed(training) if (words := row.words)}
-    return [f"{row.place} has the words of {twin}" for row in rows if (twin := seen.get(row.words))]
+    first_with = {row.words: row.position for row in reversed(training)}
+    return [
+        f"{row.position} has the words of {first_with[row.words]}"
+        for row in rows
+        if row.words and row.words in first_with
+    ]

@@ -2,17 +2,16 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from ecre_models.data.links import Link
 from ecre_models.data.records import Document
-from ecre_models.errors import Excluded
 from ecre_models.evaluation.metrics import Average, Metric, Score, score_all
 from ecre_models.results import Result
 from ecre_models.tasks.abilities import HasCandidateModes, candidate_modes_of, measures_of
-from ecre_models.tasks.base import AnyTask, Finding
+from ecre_models.tasks.base import Finding
 from ray_jobs.config import check_choices
 from ray_jobs.io.labelled import Labelled, LabelledRow
 from ray_jobs.io.storage import Location, open_model
@@ -20,38 +19,54 @@ from ray_jobs.runtime.progress import metered
 from ray_jobs.runtime.resources.compute import LocalSettings
 
 log = logging.getLogger(__name__)
-_LOWEST_SHOWN = 0.05
+_CURVE_THRESHOLDS = [percent / 100 for percent in range(5, 100, 5)]
 
 
-class Judged(NamedTuple):
+class ScoredRow(NamedTuple):
+    """A labelled row, with its labels and what the model made of it."""
+
     row: LabelledRow
     gold: list[Link]
     proposed: list[Link]
-    """Those over `threshold` are the findings."""
+    """The findings, and the near misses that score no higher than `threshold`."""
 
     threshold: float
+
+    @property
+    def found(self) -> list[Link]:
+        """The findings."""
+        return [link for link in self.proposed if (link.score or 0) > self.threshold]
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A model's scores on some labelled rows."""
+
     task: str
     model: str
     documents: int
     skipped: int
-    figures: list[Metric]
+    metrics: list[Metric]
     measures: dict[str, Average]
     coverage: Score | None
-    judged: list[Judged]
+    """How many of the related pairs are among the candidates, with `--candidates`."""
+
+    rows: list[ScoredRow]
+    curve: dict[float, Score]
+    """The main metric at each threshold. This and `rows` are filled only `with_near_misses`."""
 
     @property
-    def shown(self) -> list[Metric]:
-        return self.figures[:1] + [figure for figure in self.figures[1:] if figure.model != Score()]
+    def shown_metrics(self) -> list[Metric]:
+        """The main metric, and the others that have a label or a finding to count."""
+        main, *others = self.metrics
+        return [main, *(metric for metric in others if metric.model != Score())]
 
     def as_json(self) -> dict[str, Any]:
-        scores: dict[str, Any] = {
-            f.name: {**_numbers(f.model), "baseline": {"rule": f.rule, **_numbers(f.baseline)}}
-            for f in self.figures
-        }
+        """Return what `ecre evaluate --json` prints."""
+        scores: dict[str, Any] = {}
+        for metric in self.metrics:
+            baseline = {"rule": metric.rule, **_numbers(metric.baseline)}
+            scores[metric.name] = {**_numbers(metric.model), "baseline": baseline}
         scores |= {name: dict(average._asdict()) for name, average in self.measures.items()}
         summary = {name: getattr(self, name) for name in ("task", "model", "documents", "skipped")}
         if self.coverage:
@@ -59,16 +74,19 @@ class Evaluation:
         return {**summary, "scores": scores}
 
     def __str__(self) -> str:
-        skipped = f" ({self.skipped} skipped, and scored as finding nothing)" * bool(self.skipped)
-        shown = self.shown
-        width = max(10, *(len(figure.name) for figure in shown))
+        skipped = (
+            f" ({self.skipped} skipped, and scored as finding nothing)" if self.skipped else ""
+        )
+        width = max(10, *(len(metric.name) for metric in self.shown_metrics))
         lines = [
             f"{self.task} model {self.model} on {self.documents} documents{skipped}",
             f"{'':{width}}{'precision':>10}{'recall':>8}{'F1':>8}{'baseline F1':>13}",
         ]
-        for n, f in enumerate(shown):
-            rule = "" if n and shown[n - 1].rule == f.rule else f"  {f.rule}"
-            lines.append(f"{f.name:{width}}{_columns(f.model)}{f.baseline.f1:13.2f}{rule}")
+        previous_rule = None
+        for metric in self.shown_metrics:
+            line = f"{metric.name:{width}}{_columns(metric.model)}{metric.baseline.f1:13.2f}"
+            lines.append(line if metric.rule == previous_rule else f"{line}  {metric.rule}")
+            previous_rule = metric.rule
         lines += [f"{name:{width}}{_columns(average)}" for name, average in self.measures.items()]
         if pairs := self.coverage:
             lines.append(
@@ -87,6 +105,11 @@ def evaluate(
     *,
     with_near_misses: bool = False,
 ) -> Evaluation:
+    """Score a model on labelled rows.
+
+    `candidates` names a candidate mode, and `measures` name a benchmark's own metrics. With
+    `with_near_misses`, the result also holds what the HTML page shows.
+    """
     checkpoint = open_model(model)
     task = checkpoint.task()
     modes, known_measures = candidate_modes_of(type(task), task.method), measures_of(type(task))
@@ -95,53 +118,62 @@ def evaluate(
     labelled = Labelled.read(data, type(task))
     if candidates:
         labelled = labelled.transformed(modes[candidates])
-    passages = labelled.featurize(task)
-    golds = labelled.prepare(partial(task.gold, task.method)) if with_near_misses else []
+    featurized = labelled.featurize(task)
+    gold = labelled.prepare(partial(task.gold, task.method)) if with_near_misses else []
 
     from ecre_models.extractor import Extractor
 
     hardware = settings.compute.claim()
     extractor = Extractor.load(checkpoint, hardware)
-    log.info("Scoring %d documents on %s", len(passages), hardware)
+    log.info("Scoring %d documents on %s", len(featurized), hardware)
     threshold = task.thresholds.for_evaluation(candidates) if candidates else None
     step = 2048 if hardware.device.type == "cuda" else 64
 
     def find(documents: Sequence[Document]) -> list[list[Finding]]:
         return [result.findings for result in extractor.extract(documents, threshold)]
 
-    own = [_threshold(task, passage) if threshold is None else threshold for passage in passages]
-    # At a threshold of 0 every candidate has a finding, which shows what they cover.
-    lowest = 0 if candidates else min(_LOWEST_SHOWN, *own) if with_near_misses else None
+    by_threshold = extractor.by_threshold(featurized, threshold)
+    lowest: float | None = None
+    if candidates:
+        lowest = 0  # Every candidate then has a finding, which shows what the candidates cover.
+    elif with_near_misses:
+        lowest = min([*_CURVE_THRESHOLDS, *by_threshold])
     results: list[Result] = []
     with metered("documents") as meter:
-        for start in range(0, len(passages), step):
-            meter.show(start, len(passages))
-            results += extractor.run(passages[start : start + step], lowest)
-    judged = [result.findings for result in results]
-    findings = [[f for f in some if f.score > t] for some, t in zip(judged, own, strict=True)]
+        for start in range(0, len(featurized), step):
+            meter.show(start, len(featurized))
+            results += extractor.run(featurized[start : start + step], lowest)
+    proposed = [result.findings for result in results]
+
+    # A skipped document is in no group, and has nothing for a threshold to remove.
+    threshold_of = {id(features): own for own, group in by_threshold.items() for features in group}
+    thresholds = [threshold_of.get(id(features), 1.0) for features in featurized]
+    findings = [
+        [finding for finding in found if finding.score > own]
+        for found, own in zip(proposed, thresholds, strict=True)
+    ]
     coverage = None
     if candidates and isinstance(task, HasCandidateModes):
-        coverage = sum(map(task.coverage, labelled.documents, judged), Score())
+        coverage = sum(map(task.coverage, labelled.documents, proposed), Score())
+    rows, curve = [], {}
+    if with_near_misses:
+        for row, labels, found, own in zip(labelled.rows, gold, proposed, thresholds, strict=True):
+            if isinstance(labels, list):
+                rows.append(ScoredRow(row, labels, [finding.link() for finding in found], own))
+        sweep = replace(task.thresholds, grid=_CURVE_THRESHOLDS).sweep
+        scores = sweep(task.score, labelled.documents, proposed)
+        curve = dict(zip(_CURVE_THRESHOLDS, scores, strict=True))
     return Evaluation(
         task=task.name,
         model=checkpoint.hash,
         documents=len(results),
         skipped=sum(result.status != "ok" for result in results),
-        figures=score_all(task.score, labelled.documents, findings),
+        metrics=score_all(task.score, labelled.documents, findings),
         measures={m: known_measures[m](labelled.documents, findings, find) for m in measures},
         coverage=coverage,
-        judged=[
-            Judged(row, gold, [finding.link() for finding in some], t)
-            for row, gold, some, t in zip(labelled.rows, golds, judged, own, strict=False)
-            if isinstance(gold, list)
-        ],
+        rows=rows,
+        curve=curve,
     )
-
-
-def _threshold(task: AnyTask, passage: object) -> float:
-    if isinstance(passage, Excluded):
-        return task.manifest.threshold
-    return task.thresholds.for_extraction(passage)
 
 
 def _columns(score: Score | Average) -> str:

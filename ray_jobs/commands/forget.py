@@ -17,7 +17,7 @@ _MOST_IDS = 10
 
 @dataclass(frozen=True)
 class Erased:
-    """What `ecre forget` did."""
+    """A summary of what `ecre forget` did."""
 
     output: Location
     found: int

@@ -1,7 +1,8 @@
-"""`ecre predict`: one text, with no Ray."""
+"""`ecre predict`: apply a model to one text, with no Ray."""
 
 import io
 import sys
+from contextlib import suppress
 from typing import Any
 
 from ecre_models.errors import InputError
@@ -13,6 +14,7 @@ from ray_jobs.runtime.resources.compute import Compute
 
 
 def predict(model: Location, text: str, compute: Compute, *, explain: bool) -> dict[str, Any]:
+    """Return a model's findings in a text, as JSON data. The text `-` is standard input."""
     checkpoint = open_model(model)
     extractor = Extractor.load(checkpoint, compute.claim())
     [result] = extractor.extract([_standard_input() if text == "-" else text])
@@ -28,7 +30,7 @@ def predict(model: Location, text: str, compute: Compute, *, explain: bool) -> d
         answer[row_type.table] = result.rows(row_type)
     if not (explain and result.document and isinstance(task, Explains)):
         return answer
-    answer["segments"] = list(map(_shown, task.segments(result.document)))
+    answer["segments"] = list(map(_describe_segment, task.segments(result.document)))
     if result.status == "ok":
         answer["queries"] = [
             {"query": query, "answers": [{"answer": a, "probability": p} for a, p in answers]}
@@ -37,7 +39,7 @@ def predict(model: Location, text: str, compute: Compute, *, explain: bool) -> d
     return answer
 
 
-def _shown(segment: Segment) -> dict[str, Any]:
+def _describe_segment(segment: Segment) -> dict[str, Any]:
     """Describe a segment by its words, without the speaker's label and the space around them."""
     words = segment.words()
     text = words.text.strip()
@@ -46,10 +48,8 @@ def _shown(segment: Segment) -> dict[str, Any]:
 
 
 def _standard_input() -> str:
-    try:
+    with suppress(UnicodeDecodeError):
         text = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig").read()
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InputError("standard input is not UTF-8 text; save it as UTF-8")
-    return text
+        if "\0" not in text:  # UTF-16 has zero bytes, and can be valid UTF-8.
+            return text
+    raise InputError("standard input is not UTF-8 text; save it as UTF-8")

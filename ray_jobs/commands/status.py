@@ -19,6 +19,8 @@ _MOST_FILES = 10
 
 @dataclass(frozen=True)
 class Status:
+    """What an OUTPUT holds, and whether a run is still changing it."""
+
     output: Location
     root: str
     last_run: str
@@ -35,12 +37,16 @@ class Status:
 
     @classmethod
     def of(cls, output: Location) -> Self:
+        """Read the status of an OUTPUT, without taking its lease."""
         journal = Journal(output)
         state = journal.state
         root, run_id = journal.written_by()
         doubled = dict(planner.doubled(state))
+        # A part is left out if other parts already hold the rows of all its files.
         parts = [
-            p for p in state.parts.values() if {s.file for s in p.slices} != doubled.get(p.name)
+            part
+            for part in state.parts.values()
+            if {s.file for s in part.slices} != doubled.get(part.name)
         ]
         surplus = {part.name: doubled[part.name] for part in parts if part.name in doubled}
         has_lease = journal.lease_of(run_id).exists()
@@ -52,7 +58,7 @@ class Status:
         return cls(output, root, run_id, has_lease, parts, surplus, doubled_rows, unlisted)
 
     def files(self) -> list[str]:
-        """Together they hold no row twice, even during a run."""
+        """Return the committed result files, which hold no row twice, even during a run."""
         if self.surplus:
             raise RunFailed(
                 f"{self.output} has files that mix current rows with replaced ones; ask again in "
@@ -61,6 +67,7 @@ class Status:
         return sorted(str(self.output / file) for part in self.parts for file in part.table_files)
 
     def as_json(self) -> dict[str, Any]:
+        """Return what `ecre status --json` prints."""
         by_task = defaultdict(list)
         for part in self.parts:
             by_task[part.task].append(part)
@@ -77,16 +84,19 @@ class Status:
     def __str__(self) -> str:
         ending = "is running, or was killed" if self.has_lease else "has ended"
         lines = [f"{self.output}: results for {self.root}", f"Run {self.last_run} {ending}"]
-        lines += ["The totals still count some replaced rows"] * bool(self.surplus)
-        for task, own in self.as_json()["tasks"].items():
+        if self.surplus:
+            lines.append("The totals still count some replaced rows")
+        for task, totals in self.as_json()["tasks"].items():
             lines += [
-                f"{task}: {Counts(**own['counts'])}",
-                f"  from {counted(own['input_files'], 'file')}, by model "
-                f"{', '.join(own['models'])}, on {'; '.join(own['hardware'])}",
+                f"{task}: {Counts(**totals['counts'])}",
+                f"  from {counted(totals['input_files'], 'file')}, by model "
+                f"{', '.join(totals['models'])}, on {'; '.join(totals['hardware'])}",
             ]
-            left = (f"{counted(n, 'row')} left in {file}" for file, n in own["rows_left"].items())
+            left = (
+                f"{counted(n, 'row')} left in {file}" for file, n in totals["rows_left"].items()
+            )
             lines += first_lines(_MOST_FILES, left, "other file")
-            if doubled := own["doubled_rows"]:
+            if doubled := totals["doubled_rows"]:
                 lines.append(
                     f"  the tables hold a second set of results for {counted(doubled, 'row')}"
                 )

@@ -1,8 +1,7 @@
-"""From a file's columns to a document's fields."""
+"""Map a file's columns to a document's fields."""
 
 import codecs
 import json
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -41,18 +40,18 @@ _EXPECTED = {
 
 
 class Size(NamedTuple):
-    """How much a file holds."""
+    """What planning needs to know of a file: its number of rows, and what they hold."""
 
     rows: int
     row_bytes: int
-    """The mean over all its rows, for the columns that the models read."""
+    """The mean size of a row, from `Rows.byte_count`."""
 
     optional_columns: frozenset[str] = frozenset()
-    """Those that the file has, and that are read."""
+    """The optional columns that the file has and that a model will read."""
 
 
 class Columns(Settings):
-    """Which columns of the input hold what, and how they are decoded."""
+    """The settings that say which columns of the input hold what, and how they are decoded."""
 
     text: str = "text"
     """With another name than `text`, any `clauses` and `turns` columns are left unread."""
@@ -67,7 +66,7 @@ class Columns(Settings):
     """Optional columns that mean something else in this corpus, and that no model is given."""
 
     encoding: str | None = None
-    """Of the text files that this run reads. By default UTF-8."""
+    """The encoding of the text files that this run reads, which is UTF-8 by default."""
 
     @field_validator("ignore", mode="before")
     @classmethod
@@ -92,18 +91,24 @@ class Columns(Settings):
 
     @property
     def read_options(self) -> ReadOptions:
-        """What `open_rows` needs to know of these settings."""
+        """The part of these settings that `open_rows` needs."""
         return ReadOptions(tuple(self.of_fields(()).values()), self.encoding)
 
     @property
     def kept(self) -> dict[str, str]:
-        """Each one's type, or an empty string."""
+        """The type that the user gave each kept column, or an empty string if none was given."""
         items = [self.keep] if isinstance(self.keep, str) else self.keep
-        typed = (re.split(":(?=(?:string|int64|double)$)", item) for item in items)
-        return {name: "".join(kind) for name, *kind in typed}
+        types = {}
+        for item in items:
+            name, colon, type_name = item.rpartition(":")
+            if colon and type_name in ("string", "int64", "double"):
+                types[name] = type_name
+            else:
+                types[item] = ""
+        return types
 
     def of_fields(self, extra: Iterable[str]) -> dict[str, str]:
-        """The column for each field to read: the words, and the `extra` ones."""
+        """Return the column to read for each field: those with the text, and the `extra` ones."""
         optional = [*_SPLIT_COLUMNS, *extra] if self.text == "text" else extra
         return {"text": self.text, **{name: name for name in optional if name not in self.ignore}}
 
@@ -113,6 +118,7 @@ class Columns(Settings):
         return tuple(name for name in self.ignore if name in otherwise)
 
     def document(self, row: RawRow, extra: Iterable[str]) -> Document:
+        """Return a row's document with its `extra` fields, or raise `Rejected`."""
         if isinstance(row, Rejected):
             raise row
         if isinstance(row, RejectedRow):
@@ -121,6 +127,7 @@ class Columns(Settings):
         return Document.from_row({f: _field_value(f, row.get(column)) for f, column in fields})
 
     def doc_id(self, row: RawRow) -> str | None:
+        """Return a row's id as a string, or None if it has none. A bad id raises `Rejected`."""
         value = row.get(self.id) if self.id and isinstance(row, dict) else None
         if problem := _id_problem(value):
             raise Rejected(f"`{self.id}`: {problem}")
@@ -144,20 +151,10 @@ class Columns(Settings):
             optional = (reader.present() & fields.keys()) - {self.text}
             size = Size(rows, reader.byte_count() // rows, frozenset(optional))
             sample = reader.read(0, min(rows, _SAMPLE_ROWS))
-        numbered = [(n, row) for n, row in enumerate(sample) if isinstance(row, dict)]
-        for field, column in (fields | ({"id": self.id} if self.id else {})).items():
-            values = {n: row[column] for n, row in numbered if row.get(column) not in (None, [])}
-            problems = [(n, _type_problem(field, value)) for n, value in values.items()]
-            if problems and all(problem for _, problem in problems):
-                cure = "rename it"
-                if field == "id":
-                    cure = "give --id-column another, or ''"
-                elif field in _OPTIONAL_COLUMNS:
-                    cure = f"give `ecre extract` --ignore-column {field}"
-                raise InputError(
-                    f"{file}, row {problems[0][0]}: the column `{column}` must hold "
-                    f"{_EXPECTED[field]} ({problems[0][1]}). Convert it, or {cure}"
-                )
+        if self.id:
+            fields["id"] = self.id
+        for field, column in fields.items():
+            _check_type(file, field, column, sample)
         return size
 
     def _check_present(self, reader: Rows, required: Sequence[str]) -> None:
@@ -181,8 +178,29 @@ def nearest_names(column: str, names: Iterable[str]) -> str:
     return ", ".join(name[:40] if name.isprintable() else repr(name[:40]) for name in nearest)
 
 
+def _check_type(file: Location, field: str, column: str, sample: Sequence[RawRow]) -> None:
+    """Refuse a file in which every sampled value of a column has the wrong type."""
+    problems = {
+        number: _type_problem(field, row[column])
+        for number, row in enumerate(sample)
+        if isinstance(row, dict) and row.get(column) not in (None, [])
+    }
+    if not problems or not all(problems.values()):
+        return
+    cure = "rename it"
+    if field == "id":
+        cure = "give --id-column another, or ''"
+    elif field in _OPTIONAL_COLUMNS:
+        cure = f"give `ecre extract` --ignore-column {field}"
+    first = min(problems)
+    raise InputError(
+        f"{file}, row {first}: the column `{column}` must hold "
+        f"{_EXPECTED[field]} ({problems[first]}). Convert it, or {cure}"
+    )
+
+
 def _field_value(field: str, value: object) -> object:
-    """A cell of a CSV file or a spreadsheet holds a list as JSON."""
+    """Return a cell's value, parsing a list that a CSV file or a spreadsheet holds as JSON."""
     if field != "text" and isinstance(value, str) and value.lstrip().startswith("["):
         with suppress(ValueError, RecursionError):
             return json.loads(value)
@@ -190,17 +208,21 @@ def _field_value(field: str, value: object) -> object:
 
 
 def _id_problem(value: object) -> str | None:
-    """pandas turns integers into floats where one is missing, and Spark often writes decimals."""
+    """Return why a value cannot be an id, or None if it can.
+
+    Whole numbers of any type can: pandas turns integers into floats where one is missing, and Spark
+    often writes decimals.
+    """
     match value:
         case str():
-            fits = not any("\ud800" <= character <= "\udfff" for character in value)
+            is_valid = not any("\ud800" <= character <= "\udfff" for character in value)
         case float():
-            fits = value.is_integer() and abs(value) < 2**53
+            is_valid = value.is_integer() and abs(value) < 2**53
         case Decimal():
-            fits = value == int(value)
+            is_valid = value == int(value)
         case _:
-            fits = value is None or type(value) in (int, UUID)
-    return None if fits else f"this {type(value).__name__} cannot be an id"
+            is_valid = value is None or type(value) in (int, UUID)
+    return None if is_valid else f"this {type(value).__name__} cannot be an id"
 
 
 def _type_problem(field: str, value: object) -> str | None:

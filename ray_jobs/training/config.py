@@ -13,18 +13,20 @@ from ray_jobs.runtime.resources.compute import Compute
 
 
 class TrainSettings(Settings):
+    """All the settings of one training run."""
+
     encoder: EncoderSettings = EncoderSettings()
     training: TrainingSettings = TrainingSettings()
     method: Settings
     compute: Compute = Compute()
     terms: str | None = None
-    """For the card: who labelled the data, and on what terms. By default, what its files say."""
+    """Who labelled the data and on what terms, for the card. The default is what its files say."""
 
     checkpoint_seconds: NonNegativeFloat = 300
-    """Besides the checkpoint at the end of each epoch."""
+    """The time between checkpoints. There is also one at the end of each epoch."""
 
     unlabelled_rows: PositiveInt = 20_000
-    """The most that are taken from `--unlabelled`. They are held in memory."""
+    """The most rows that are taken from `--unlabelled`. They are held in memory."""
 
 
 def train_settings(
@@ -35,7 +37,11 @@ def train_settings(
     *,
     is_teacher: bool = False,
 ) -> TrainSettings:
-    """A model to go on from, or to learn from, brings its own method and window."""
+    """Return a recipe's settings with the user's `layers` applied, and refuse any conflict.
+
+    `init` is a model to continue from, or the teacher. It brings its own `method` and
+    `encoder.max_tokens`.
+    """
     if recipe not in task.recipes:
         raise InputError(f"there is no recipe {recipe!r}; choose from {', '.join(task.recipes)}")
     base = [Layer(f"the {recipe} recipe", task.recipes[recipe])]
@@ -43,9 +49,9 @@ def train_settings(
     if init:
         if init.task_type is not task:
             raise InputError(f"{init.location} is a model for {init.manifest.task}; check {option}")
-        own = task.method_type.model_validate(init.manifest.method).model_dump()
-        window = init.manifest.max_tokens
-        base.append(Layer(init.location, {"method": own, "encoder": {"max_tokens": window}}))
+        inherited = task.method_type.model_validate(init.manifest.method).model_dump()
+        encoder = {"max_tokens": init.manifest.max_tokens}
+        base.append(Layer(init.location, {"method": inherited, "encoder": encoder}))
     method = (task.method_type, task.method_type())
     for_task = create_model("TrainSettings", __base__=TrainSettings, method=method)
     settings = resolve(for_task, [*base, *layers])
@@ -57,7 +63,14 @@ def train_settings(
         )
     if init and settings.encoder.layers and not is_teacher:
         raise InputError("--init keeps every layer; leave out `encoder.layers`, or use --teacher")
-    if is_teacher and (settings.method.model_dump(), settings.encoder.max_tokens) != (own, window):
+    if (
+        init
+        and is_teacher
+        and (
+            settings.method.model_dump() != inherited
+            or settings.encoder.max_tokens != init.manifest.max_tokens
+        )
+    ):
         raise InputError(
             "a student asks its teacher's questions; leave out `method` and `encoder.max_tokens`"
         )

@@ -115,7 +115,7 @@ def train(
         f"{len(validation.documents)} rows",
     }
     if teacher:
-        facts["Teacher"] = f"ecre model {teacher.hash}, {len(teacher.passages)} unlabelled rows"
+        facts["Teacher"] = f"ecre model {teacher.hash}, {len(teacher.featurized)} unlabelled rows"
 
     config_for = partial(
         LoopConfig, workspace, settings.training, settings.checkpoint_seconds, facts=facts

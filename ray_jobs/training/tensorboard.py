@@ -17,7 +17,11 @@ _SECONDS_BETWEEN_COPIES = 30
 
 
 class TensorBoardLog:
-    """An event file. It grows in `scratch` and is copied now and then, as an object cannot grow."""
+    """A writer of one TensorBoard event file.
+
+    An object in a store cannot be appended to, so the file grows in `scratch` and is copied to
+    `folder` now and then.
+    """
 
     def __init__(self, scratch: Path, folder: Location) -> None:
         self._writer = EventsWriter(str(scratch / "events"))
@@ -26,6 +30,7 @@ class TensorBoardLog:
         self._copied = 0.0
 
     def add(self, step: int, values: Mapping[str, float]) -> None:
+        """Record some metrics at a step."""
         for name, value in values.items():
             summary = scalar(name, value)
             self._writer.write_event(Event(wall_time=time.time(), step=step, summary=summary))
@@ -34,6 +39,7 @@ class TensorBoardLog:
                 self._copy()
 
     def close(self) -> None:
+        """Copy the event file a last time, and close it."""
         self._copy()
         self._writer.close()
 
@@ -44,7 +50,7 @@ class TensorBoardLog:
 
 
 def publish_logs(workspace: Location, model: Location) -> None:
-    """They take the place of those of the model that was there."""
+    """Copy a run's event files into the model's folder, replacing those of an earlier model."""
     for name in (model / LOGS).files():
         if name.endswith(_ENDING):
             (model / LOGS / name).delete()

@@ -13,7 +13,7 @@ _DOCUMENTS_FOR_EACH_TABLE = 4
 
 
 def describe(output: Location, tasks: Iterable[type[AnyTask]], texts: Mapping[str, str]) -> str:
-    """The first few documents that have findings in each table."""
+    """Return the first few documents that have findings in each table, as text."""
     sections = []
     for task in tasks:
         findings = defaultdict(list)
@@ -32,4 +32,5 @@ def describe(output: Location, tasks: Iterable[type[AnyTask]], texts: Mapping[st
 
 def _line(link: Link) -> str:
     ends = " → ".join(f"{end.role} “{end.words}”" for end in link.ends)
-    return f"{ends}  ({f'{link.label}, ' if link.label else ''}{link.score:.2f})"
+    label = f"{link.label}, " if link.label else ""
+    return f"{ends}  ({label}{link.score:.2f})"

@@ -40,9 +40,11 @@ _SETTINGS = {
 
 
 def demo(folder: Location, layers: Sequence[Layer]) -> str:
-    """`layers` are changes to the training settings, for both tasks."""
-    recipes = {t: [Layer("the demo", own | _TERMS), *layers] for t, own in _SETTINGS.items()}
-    compute, *_ = [train_settings(TASKS[t], "default", recipes[t]).compute for t in recipes]
+    """Run the demo in a folder, and return what to print. `layers` change both tasks' settings."""
+    recipes = {task: [Layer("the demo", own | _TERMS), *layers] for task, own in _SETTINGS.items()}
+    # Both tasks' settings are checked before anything starts. They have the same `compute`.
+    checked = [train_settings(TASKS[task], "default", recipes[task]) for task in recipes]
+    compute = checked[0].compute
     if not cluster.has_cluster():
         workers.check_fits_here(compute)
     _claim(folder)
@@ -52,34 +54,30 @@ def demo(folder: Location, layers: Sequence[Layer]) -> str:
     models = {task: folder / "models" / task for task in recipes}
     with cluster.connect():
         for task, model in models.items():
-            data = _SAMPLE / task / "train.jsonl", _SAMPLE / task / "valid.jsonl"
+            data, valid = _SAMPLE / task / "train.jsonl", _SAMPLE / task / "valid.jsonl"
             options = Options(layers=recipes[task], overwrite=True, restart=True)
-            log.info("%s", train(TASKS[task], *data, model, options))
+            log.info("%s", train(TASKS[task], data, valid, model, options))
         (corpus / "sample.parquet").write(parquet.encode(pa.Table.from_pylist(rows)))
         settings = ExtractSettings(compute=compute, missing="keep", replace=True)
         log.info("%s", extract([corpus], output, list(models.values()), settings))
 
     page, texts = folder / "report.html", {row["id"]: row["text"] for row in rows}
     write_report(output, page)
-    again = [
-        "ecre",
-        "extract",
-        corpus,
-        output,
-        *(x for m in models.values() for x in ("--model", m)),
-    ]
+    command = ["ecre", "extract", corpus, output]
+    for model in models.values():
+        command += ["--model", model]
     return (
         f"{describe(output, [TASKS[task] for task in models], texts)}\n\n"
         "These models only show the workflow. They learned from a few hundred short, model-written "
         "and model-labelled texts, and will often be wrong on yours.\n"
         f"The tables are in {output}. Add files to the corpus, and extract just those with:\n"
-        f"  {shlex.join(map(str, again))}\n"
+        f"  {shlex.join(map(str, command))}\n"
         f"To see the findings in their text, open {page}"
     )
 
 
 def _claim(folder: Location) -> None:
-    """The demo replaces its own earlier models and results, and nobody else's."""
+    """Mark a folder as the demo's, so that the demo replaces only its own models and results."""
     folder.check_folder()
     mark = folder / ".ecre-demo"
     if not mark.exists():

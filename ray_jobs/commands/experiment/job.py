@@ -8,8 +8,8 @@ from multiprocessing import get_context
 
 import ray
 
-from ray_jobs.commands.experiment.plan import Request, Run, chosen_rows, plan
-from ray_jobs.commands.experiment.run import carry_out, join
+from ray_jobs.commands.experiment.plan import ExperimentRun, Request, chosen_rows, plan
+from ray_jobs.commands.experiment.run import carry_out, join_cluster
 from ray_jobs.commands.experiment.summary import summary
 from ray_jobs.commands.experiment.table import read_table
 from ray_jobs.config import Layer
@@ -24,14 +24,17 @@ log = logging.getLogger(__name__)
 def experiment(
     config: Location, request: Request, parallel: int, show: Callable[[str], None]
 ) -> None:
-    """A run that fails does not stop the others, and the table is shown before it is raised."""
+    """Carry out a table's runs that have no scores yet, and show the table.
+
+    A run that fails does not stop the others. Its error is raised after the table is shown.
+    """
     table, every = read_table(config)
     rows = chosen_rows(every, request)
     request.folder.check_folder()
     if parallel > 1:
-        request = request._replace(layers=[_share(parallel), *request.layers])
+        request = request._replace(layers=[_parallel_settings(parallel), *request.layers])
     runs = plan(rows, table.figures, request)
-    by_model: dict[str, list[Run]] = defaultdict(list)
+    by_model: dict[str, list[ExperimentRun]] = defaultdict(list)
     for run in runs:
         if not run.scores.exists():
             by_model[str(run.model)].append(run)
@@ -42,13 +45,13 @@ def experiment(
         raise RunFailed("\n".join(["the same command tries these again:", *failures]))
 
 
-def _share(parallel: int) -> Layer:
-    """Left alone, the first run would take every worker that fits."""
+def _parallel_settings(parallel: int) -> Layer:
+    """Return settings that keep the first run from taking every worker that fits."""
     threads = None if cluster.has_cluster() else max(workers.this_machine().cpus // parallel, 1)
     return Layer("--parallel", {"compute": {"workers": 1, "threads": threads}})
 
 
-def _carry_out_all(groups: Sequence[Sequence[Run]], parallel: int) -> list[str]:
+def _carry_out_all(groups: Sequence[Sequence[ExperimentRun]], parallel: int) -> list[str]:
     if not cluster.has_cluster():
         workers.check_fits_here(groups[0][0].compute)
     with cluster.connect():
@@ -59,9 +62,9 @@ def _carry_out_all(groups: Sequence[Sequence[Run]], parallel: int) -> list[str]:
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _as_a_job(runs: Sequence[Run], address: str) -> str | None:
-    """What went wrong, if anything."""
-    with ProcessPoolExecutor(1, get_context("spawn"), join, (address,)) as process:
+def _as_a_job(runs: Sequence[ExperimentRun], address: str) -> str | None:
+    """Carry out one model's runs in a process of their own, and return the error, if any."""
+    with ProcessPoolExecutor(1, get_context("spawn"), join_cluster, (address,)) as process:
         try:
             process.submit(carry_out, runs).result()
         except Exception as error:

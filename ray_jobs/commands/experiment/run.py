@@ -14,9 +14,8 @@ from ecre_models.checkpoint.folder import MANIFEST
 from ecre_models.errors import InputError
 from ecre_models.tasks.registry import TASKS
 from ray_jobs.commands.evaluate import evaluate
-from ray_jobs.commands.experiment.plan import Run
+from ray_jobs.commands.experiment.plan import ExperimentRun
 from ray_jobs.errors import RunFailed
-from ray_jobs.io.storage import Location
 from ray_jobs.runtime import cluster
 from ray_jobs.runtime.progress import show_progress
 from ray_jobs.runtime.resources.compute import LocalSettings
@@ -28,39 +27,37 @@ from ray_jobs.training.job import Options, train
 _PR_SET_PDEATHSIG = 1
 
 
-def join(address: str) -> None:
-    """Set a new process up. If the experiment is killed, it is too, and so frees its lease."""
+def join_cluster(address: str) -> None:
+    """Point a new process at Ray. It dies with the experiment, and so frees its lease."""
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     os.environ["RAY_ADDRESS"] = address
 
 
-def carry_out(runs: Sequence[Run]) -> None:
-    """The runs share a model, and differ in how it is scored."""
+def carry_out(runs: Sequence[ExperimentRun]) -> None:
+    """Train the model that some runs share, unless it exists, and store each run's scores."""
     first = runs[0]
+    seconds_file = first.scores.parent / f"{first.model.name}.seconds"
     show_progress(f"[{first.name}] ")
     with cluster.connect():
         check_shared([first.data], first.scores.parent)
         if not (first.model / MANIFEST).exists():
-            data = first.data / "train.parquet", first.data / "valid.parquet"
+            data, valid = first.data / "train.parquet", first.data / "valid.parquet"
             options = Options(first.recipe, first.layers)
-            trained = train(TASKS[first.task], *data, first.model, options)
-            _pace(first).write(json.dumps(trained.epoch_seconds).encode())
-        team = trainer.gather(first.compute, batch_size=1)
-        score: Any = ray.remote(num_cpus=team.threads, num_gpus=team.gpus, max_calls=1)(_score)
-        seconds = json.loads(_pace(first).read()) if _pace(first).exists() else None
+            trained = train(TASKS[first.task], data, valid, first.model, options)
+            seconds_file.write(json.dumps(trained.epoch_seconds).encode())
+        workers = trainer.gather(first.compute, batch_size=1)
+        on_a_worker: Any = ray.remote(num_cpus=workers.threads, num_gpus=workers.gpus, max_calls=1)
+        score = on_a_worker(_score)
+        seconds = json.loads(seconds_file.read()) if seconds_file.exists() else None
         for run in runs:
             try:
-                scores = ray.get(score.options(name="ecre-evaluate").remote(run, team))
+                scores = ray.get(score.options(name="ecre-evaluate").remote(run, workers))
             except RayError as error:
                 cause = getattr(error, "cause", None)
                 raise RunFailed(str(cause if isinstance(cause, InputError) else error)) from None
             run.scores.write(json.dumps(scores | {"epoch_seconds": seconds}, indent=2).encode())
 
 
-def _pace(run: Run) -> Location:
-    return run.scores.parent / f"{run.model.name}.seconds"
-
-
-def _score(run: Run, team: Workers) -> dict[str, Any]:
-    settings, data = LocalSettings(compute=team.own), run.data / f"{run.part}.parquet"
+def _score(run: ExperimentRun, workers: Workers) -> dict[str, Any]:
+    settings, data = LocalSettings(compute=workers.own), run.data / f"{run.part}.parquet"
     return evaluate(run.model, data, settings, run.candidates, run.measures).as_json()

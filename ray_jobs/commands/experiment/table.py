@@ -9,7 +9,9 @@ from ray_jobs.config import Layer, read_file, resolve
 from ray_jobs.io.storage import Location
 
 
-class Row(Settings):
+class ExperimentRow(Settings):
+    """One row of a results table: a dataset and settings, to run on some folds and seeds."""
+
     dataset: str
     folds: list[int] = []
     splits: list[int] = []
@@ -17,18 +19,20 @@ class Row(Settings):
     seeds: list[NonNegativeInt] = Field(default=[0], min_length=1)
     recipe: str = "paper"
     settings: dict[str, Any] = {}
-    """As for `ecre train`."""
+    """These are the settings that `ecre train` takes."""
 
     part: Literal["valid", "test"] = "test"
     candidates: str | None = None
     documents: int | None = None
-    """How many are scored in the whole dataset, where no pinned hash vouches for a copy."""
+    """The number of documents to score, which shows that a copy with no pinned hash is whole."""
 
     published: dict[str, float] = {}
-    """F1, by the name of the figure."""
+    """The published F1, by the name of the metric."""
 
 
-class Table(Settings):
+class ExperimentTable(Settings):
+    """A results table, as its YAML file describes it."""
+
     title: str
     figures: list[str] = Field(min_length=1)
     """The columns: names from `ecre evaluate --json`, or of a `--measure`."""
@@ -37,11 +41,12 @@ class Table(Settings):
     rows: dict[str, dict[str, Any] | None] = Field(min_length=1)
 
 
-def read_table(file: Location) -> tuple[Table, dict[str, Row]]:
-    table = resolve(Table, [read_file(file)])
+def read_table(file: Location) -> tuple[ExperimentTable, dict[str, ExperimentRow]]:
+    """Return a table, and its rows with `every_row` applied."""
+    table = resolve(ExperimentTable, [read_file(file)])
     shared = Layer(f"{file}, every_row", table.every_row)
     rows = {
-        name: resolve(Row, [shared, Layer(f"{file}, row {name}", own or {})])
+        name: resolve(ExperimentRow, [shared, Layer(f"{file}, row {name}", own or {})])
         for name, own in table.rows.items()
     }
     return table, rows

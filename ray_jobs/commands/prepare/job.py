@@ -5,7 +5,7 @@ import logging
 import pyarrow as pa
 
 from ecre_models.errors import InputError
-from ray_jobs.commands.prepare.benchmark import Benchmark, Selection, Source
+from ray_jobs.commands.prepare.benchmark import Benchmark, BenchmarkFiles, Selection
 from ray_jobs.commands.prepare.datasets.dialogre import DIALOGRE_EN, DIALOGRE_V1, DIALOGRE_ZH
 from ray_jobs.commands.prepare.datasets.ecf import ECF
 from ray_jobs.commands.prepare.datasets.ecpe import ECPE
@@ -28,19 +28,25 @@ BENCHMARKS = {
 
 
 def benchmark_named(name: str) -> Benchmark:
+    """Return the benchmark with this name, or raise an error that lists the known ones."""
     if name not in BENCHMARKS:
         raise InputError(f"there is no dataset {name!r}; choose from {', '.join(BENCHMARKS)}")
     return BENCHMARKS[name]
 
 
-def prepare(name: str, out: Location, copy: Location | None, choice: Selection) -> dict[str, int]:
-    """The number of rows in each file written. Nothing is written until all has been read."""
+def prepare(
+    name: str, out: Location, copy: Location | None, selection: Selection
+) -> dict[str, int]:
+    """Write a benchmark's three parts, and return the number of rows in each file.
+
+    Nothing is written until everything has been read.
+    """
     benchmark = benchmark_named(name)
-    for option, value in choice._asdict().items():
+    for option, value in selection._asdict().items():
         if value is not None and option not in benchmark.options:
             raise InputError(f"{name} has no --{option}; leave it out")
     out.check_folder()
-    parts = benchmark.parts(Source(benchmark.repository, copy, benchmark.schema), choice)
+    parts = benchmark.parts(BenchmarkFiles(benchmark.repository, copy, benchmark.schema), selection)
     schema = benchmark.schema.with_metadata({TERMS: benchmark.credit})
     tables = {
         out / f"{part}.parquet": pa.Table.from_pylist(rows, schema) for part, rows in parts.items()

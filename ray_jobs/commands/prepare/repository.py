@@ -17,17 +17,21 @@ HOST = "https://raw.githubusercontent.com"
 
 @dataclass(frozen=True)
 class Repository:
+    """One commit of a GitHub repository that holds a benchmark."""
+
     name: str
     commit: str
     hashes: str
     """The file in `datasets/` that lists the hashes, as `sha256sum` prints them."""
 
     def pins(self) -> list[str]:
+        """Return a line with the hash and the path of each file that may be read."""
         return (
             resources.files(__package__).joinpath("datasets", self.hashes).read_text().splitlines()
         )
 
     def read(self, path: str, copy: Location | None) -> bytes:
+        """Return a file from the user's copy, or download it if there is no copy."""
         if copy is None:
             return self._download(path)
         if not (copy / path).is_file():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ecre_models.data.links import Link
 from ecre_models.evaluation.metrics import Score
 from ecre_models.render.cards import Card, card_of
-from ray_jobs.commands.evaluate import Evaluation, Judged
+from ray_jobs.commands.evaluate import Evaluation, ScoredRow
 from ray_jobs.commands.report.page import write_page
 from ray_jobs.io.storage import Location
 
@@ -16,64 +16,65 @@ MOST_MISTAKES = 25
 
 
 class _Mistake(NamedTuple):
-    row: Judged
+    scored: ScoredRow
     link: Link
 
 
 def write_evaluation(evaluation: Evaluation, data: Location, file: Location) -> None:
-    rows, wrong, missed = evaluation.judged, [], []
-    for row in rows:
-        right, scores = {link.key for link in row.gold}, {p.key: p.score for p in row.proposed}
-        found = _over(row, row.threshold)
-        wrong += [_Mistake(row, link) for link in found if link.key not in right]
-        right -= {link.key for link in found}
+    """Write the page of an evaluation that was made `with_near_misses`."""
+    wrong, missed = [], []
+    for scored in evaluation.rows:
+        gold_keys = {link.key for link in scored.gold}
+        found_keys = {link.key for link in scored.found}
+        scores = {link.key: link.score for link in scored.proposed}
+        wrong += [_Mistake(scored, link) for link in scored.found if link.key not in gold_keys]
         missed += [
-            _Mistake(row, g._replace(score=scores.get(g.key))) for g in row.gold if g.key in right
+            _Mistake(scored, link._replace(score=scores.get(link.key)))
+            for link in scored.gold
+            if link.key not in found_keys
         ]
     write_page(
         file,
         "evaluation.html",
         evaluation=evaluation,
         data=data,
-        labels=by_label(rows),
-        curve={percent / 100: _score_at(rows, percent / 100) for percent in range(5, 100, 5)},
+        labels=_scores_by_label(evaluation.rows),
+        curve=evaluation.curve,
         mistakes={
-            "wrong": (len(wrong), _worst(wrong, -1)),
-            "missed": (len(missed), _worst(missed, 1)),
+            "wrong": (len(wrong), _cards(heapq.nlargest(MOST_MISTAKES, wrong, key=_score))),
+            "missed": (len(missed), _cards(heapq.nsmallest(MOST_MISTAKES, missed, key=_score))),
         },
     )
 
 
-def by_label(rows: Sequence[Judged]) -> list[tuple[str, Score]]:
-    """The commonest first. Here a finding is right only if its label is too."""
+def _scores_by_label(rows: Sequence[ScoredRow]) -> list[tuple[str, Score]]:
+    """Score each label, the commonest first. Here a finding is right only if its label is too."""
     scores: dict[str, Score] = defaultdict(Score)
-    for row in rows:
-        found = {(link.key, link.label) for link in _over(row, row.threshold)}
-        gold = {(link.key, link.label) for link in row.gold}
-        for one in found | gold:
-            scores[one[1] or "no label"] += Score.of({one} & found, {one} & gold)
+    for scored in rows:
+        found = {(link.key, link.label) for link in scored.found}
+        gold = {(link.key, link.label) for link in scored.gold}
+        for key, label in found | gold:
+            scores[label or "no label"] += Score.of({(key, label)} & found, {(key, label)} & gold)
     return sorted(scores.items(), key=lambda item: (-item[1].gold, item[0]))
 
 
-def _over(row: Judged, threshold: float) -> list[Link]:
-    return [link for link in row.proposed if (link.score or 0) > threshold]
+def _score(mistake: _Mistake) -> float:
+    return mistake.link.score or 0
 
 
-def _score_at(rows: Sequence[Judged], threshold: float) -> Score:
-    each = (Score.of({f.key for f in _over(r, threshold)}, {g.key for g in r.gold}) for r in rows)
-    return sum(each, Score())
-
-
-def _worst(mistakes: Sequence[_Mistake], sign: int) -> list[Card]:
-    worst = heapq.nsmallest(MOST_MISTAKES, mistakes, key=lambda one: sign * (one.link.score or 0))
+def _cards(mistakes: Sequence[_Mistake]) -> list[Card]:
     return [
-        card_of(row.row.place, row.row.checked, [link], _labelled(row, link)) for row, link in worst
+        card_of(scored.row.position, scored.row.checked, [link], _other_labels(scored, link))
+        for scored, link in mistakes
     ]
 
 
-def _labelled(row: Judged, link: Link) -> str:
-    """What the labels say of the same words, where they say something else."""
+def _other_labels(scored: ScoredRow, link: Link) -> str:
+    """Return a note on what the labels say of the same words, if they say something else."""
     words = [end.words for end in link.ends]
-    others = [g for g in row.gold if g.key != link.key and [e.words for e in g.ends] == words]
-    names = ", ".join(gold.label for gold in others if gold.label)
-    return f"Labelled as {names}" if names else ""
+    names = [
+        gold.label
+        for gold in scored.gold
+        if gold.label and gold.key != link.key and [end.words for end in gold.ends] == words
+    ]
+    return f"Labelled as {', '.join(names)}" if names else ""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import zip_longest
 
 from ecre_models.data.records import Document
@@ -11,7 +11,7 @@ from ecre_models.render.cards import Card, card_of
 from ecre_models.tasks.base import AnyTask
 from ecre_models.tasks.registry import TASKS
 from ray_jobs.commands.report.page import check_target, write_page
-from ray_jobs.commands.report.tally import Sampled, Tally, tally
+from ray_jobs.commands.report.tally import SampledDocument, Tally, tally
 from ray_jobs.commands.status import Status
 from ray_jobs.io.columns import Columns
 from ray_jobs.io.formats import reread
@@ -24,17 +24,20 @@ _GONE = "The input has changed or cannot be read, so only the quotes are shown."
 
 @dataclass(frozen=True)
 class Section:
+    """The part of the page that shows one task."""
+
     task: type[AnyTask]
     models: list[str]
     counts: Counts
     partitions: dict[str, Counts]
-    """These two are from the ledger, and so of all the rows."""
+    """These and `counts` come from the ledger, so they cover all the rows."""
 
     tally: Tally
     cards: list[Card]
 
 
 def write_report(output: Location, file: Location, documents: int = 200) -> None:
+    """Write the page of an OUTPUT, with a sample of this many documents for each task."""
     status = Status.of(output)
     check_target(file)
     sections = [
@@ -49,20 +52,35 @@ def _section(status: Status, task: type[AnyTask], parts: Sequence[Part], size: i
     partitions: dict[str, Counts] = defaultdict(Counts)
     for part in parts:
         partitions["/".join(partition_of(part.slices[0].file))] += part.counts
-    counted = tally(status, task, parts, size)
-    by_source: dict[tuple[str, str, Setup], list[Sampled]] = defaultdict(list)
-    for one in sorted(counted.sample, key=lambda one: (one.file, one.row)):
-        version = next(piece.version for piece in one.part.slices if piece.file == one.file)
-        by_source[one.file, version, one.part.setup].append(one)
-    cards = in_parallel(lambda key: _cards(status.root, task, *key, by_source[key]), by_source)
-    models, total = sorted({part.setup.model for part in parts}), sum(partitions.values(), Counts())
-    return Section(task, models, total, partitions, counted, [c for own in cards for c in own])
+    tallied = tally(status, task, parts, size)
+    by_file: dict[tuple[str, str, Setup], list[SampledDocument]] = defaultdict(list)
+    for sampled in sorted(tallied.sample, key=lambda sampled: (sampled.file, sampled.row)):
+        version = next(piece.version for piece in sampled.part.slices if piece.file == sampled.file)
+        by_file[sampled.file, version, sampled.part.setup].append(sampled)
+
+    def cards_of_file(key: tuple[str, str, Setup]) -> list[Card]:
+        file, version, setup = key
+        return _cards(status.root, task, file, version, setup, by_file[key])
+
+    return Section(
+        task=task,
+        models=sorted({part.setup.model for part in parts}),
+        counts=sum(partitions.values(), Counts()),
+        partitions=partitions,
+        tally=tallied,
+        cards=[card for cards in in_parallel(cards_of_file, by_file) for card in cards],
+    )
 
 
 def _cards(
-    root: str, task: type[AnyTask], file: str, version: str, setup: Setup, rows: Sequence[Sampled]
+    root: str,
+    task: type[AnyTask],
+    file: str,
+    version: str,
+    setup: Setup,
+    rows: Sequence[SampledDocument],
 ) -> list[Card]:
-    """Reads the rows again, from the version of the file that the model read."""
+    """Return the cards of one file's rows, read again from the version that the model read."""
     encoding, numbers = rows[0].part.encoding, [one.row for one in rows]
     columns = Columns(text=setup.text_column, ignore=setup.ignored_columns, encoding=encoding)
     names = columns.of_fields(()).values()
@@ -71,13 +89,13 @@ def _cards(
         documents: list[Document | None] = [columns.document(row, ()) for row in read]
     except (InputError, OSError, Rejected):
         documents = []
-    return [_card(task, *both) for both in zip_longest(rows, documents)]
+    return [_card(task, sampled, document) for sampled, document in zip_longest(rows, documents)]
 
 
-def _card(task: type[AnyTask], one: Sampled, document: Document | None) -> Card:
-    kind = task.finding_type
-    links, title = [kind(**row).link() for row in one.findings], one.findings[0]["doc_id"]
-    if title != f"{one.file}:{one.row}":
-        title = f"{title} · {one.file}:{one.row}"
-    card = card_of(title, document, links, "" if document else _GONE, as_graph=kind.joins_names)
-    return replace(card, other_links=one.count_of_findings - len(links))
+def _card(task: type[AnyTask], sampled: SampledDocument, document: Document | None) -> Card:
+    rows = sampled.findings.to_pylist()
+    links = [task.finding_type(**row).link() for row in rows]
+    doc_id, position = rows[0]["doc_id"], f"{sampled.file}:{sampled.row}"
+    title = position if doc_id == position else f"{doc_id} · {position}"
+    note = "" if document else _GONE
+    return card_of(title, document, links, note, as_graph=task.finding_type.joins_names)

@@ -15,7 +15,7 @@ _SIGNATURE = b'<meta name="generator" content="ecre">'
 
 
 def check_target(file: Location) -> None:
-    """A page replaces only an earlier page."""
+    """Refuse a path at which a page would replace anything but an earlier page."""
     file.parent.check_folder()
     if file.exists():
         if file.is_file():
@@ -27,7 +27,7 @@ def check_target(file: Location) -> None:
 
 
 def write_page(file: Location, template: str, **values: Any) -> None:
-    """Its policy lets it load nothing, and run no script but its own."""
+    """Render a template to a file. The page may load nothing, and run only its own script."""
     script = resources.files(__package__).joinpath("templates/filters.js").read_text("utf-8")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     page = templates(__package__).get_template(template)

@@ -1,4 +1,4 @@
-"""The rows of one file, whichever format it has. Each format has its reader in this folder."""
+"""Read the rows of one file. Each format has its reader in this folder."""
 
 import posixpath
 from collections.abc import Collection, Iterable, Iterator

@@ -1,4 +1,4 @@
-"""From the bytes of a text file, which may be compressed, to its lines."""
+"""Decompress and decode a text file into its lines."""
 
 import bz2
 import gzip
@@ -61,7 +61,8 @@ class TextFile:
         lines, size = [], 0
         for line in self.lines(characters + 1):
             lines.append(line)
-            if (size := size + len(line)) >= characters:
+            size += len(line)
+            if size >= characters:
                 break
         return "".join(lines)[:characters]
 

@@ -10,7 +10,7 @@ from ray_jobs.io.formats.plain import PlainTextRows
 
 
 class WebVttRows(PlainTextRows):
-    """A subtitle file as one document.
+    """A reader of a subtitle file, which is one document.
 
     Its text is the file as it was written, so that offsets point into the file. The models pass
     over timings and tags, as they do in subtitles that are pasted into a row.

@@ -151,22 +151,24 @@ def _row(
         raise Rejected(f"`data.{field}` is a URL; replace it with the text of its file")
     ends = locator.locate(text, annotated.regions)
     try:
-        arrows = [
-            arrow
+        relations = [
+            relation
             for result in annotated.results
             if result["type"] == "relation"
-            for arrow in _arrows(result, ends)
+            for relation in _directed_relations(result, ends)
         ]
     except _MALFORMED:
         raise Rejected("a relation has lost an end; draw it again") from None
     if not issubclass(task, ImportsLabels):
         raise InputError(f"{task.name} cannot learn from Label Studio's export")
-    columns = task.label_columns([end for own in ends.values() for end in own], arrows)
+    columns = task.label_columns([end for own in ends.values() for end in own], relations)
     return {"id": annotated.data.get("id"), "text": text, **columns}
 
 
-def _arrows(relation: dict[str, Any], ends: dict[str, list[End]]) -> list[LabelStudioRelation]:
-    """Return an arrow for each direction of a relation, and for each tag of its two regions."""
+def _directed_relations(
+    relation: dict[str, Any], ends: dict[str, list[End]]
+) -> list[LabelStudioRelation]:
+    """Return a relation once for each of its directions, and for each tag of its two regions."""
     forward = list(product(ends[relation["from_id"]], ends[relation["to_id"]]))
     backward = [(head, tail) for tail, head in forward]
     pairs = {"left": backward, "bi": forward + backward}.get(relation.get("direction", ""), forward)

@@ -84,7 +84,7 @@ def regions_in(results: Sequence[Any]) -> list[Region]:
 
 
 class RegionLocator:
-    """Finds regions in their texts, whichever unit their offsets count.
+    """An object that finds regions in their texts, whichever unit their offsets count.
 
     A region that quotes its words shows the unit. One that does not is read in the unit that the
     other regions of its task show, or else in the one that fits most regions of the export.
@@ -124,7 +124,7 @@ def _count_fits(text: str, regions: Sequence[Region]) -> Counter[_OffsetUnit]:
 
 
 def _cuts_a_word(text: str, offset: int) -> bool:
-    """Chinese has no spaces between words, so only ASCII letters and digits count."""
+    """Return whether an offset is inside an ASCII word. Chinese words have no visible edges."""
     return bool(re.fullmatch("[A-Za-z0-9]{2}", text[offset - 1 : offset + 1]))
 
 

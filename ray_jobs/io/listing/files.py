@@ -45,14 +45,16 @@ class LeftOut(Enum):
 
 
 @dataclass(frozen=True)
-class _Source:
+class _ListedInput:
+    """What one file, folder or glob of INPUT stands for."""
+
     folder: Location
     versions: dict[str, str]
     pattern: re.Pattern[str] | None
-    """Which paths below the folder it stands for. None if it is one file."""
+    """This matches the paths below the folder that the input stands for. One file has None."""
 
     unfinished: set[str] = field(default_factory=set)
-    tables: set[lakehouse.Table] = field(default_factory=set)
+    tables: set[lakehouse.LakehouseTable] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -60,14 +62,19 @@ class Listing:
     """The files to read, and those that were found beside them and are left out."""
 
     folder: Location
-    """The deepest that holds them all. For a glob, its fixed part."""
+    """The deepest folder that holds all the inputs. For a glob, this is its fixed part."""
 
     versions: dict[str, str]
-    """Of each file, by its path below that folder."""
+    """The version of each file to read, by its path below that folder."""
 
     patterns: list[tuple[Location, re.Pattern[str]]]
     left_out: dict[str, LeftOut]
     delta_tables: list[Location]
+
+    @property
+    def files(self) -> list[Location]:
+        """The files to read, in the order of their paths."""
+        return [self.folder / name for name in self.versions]
 
     def why_gone(self, file: Location) -> LeftOut | None:
         """Return the reason, if a file that no longer exists was bound to go."""
@@ -76,13 +83,13 @@ class Listing:
         return LeftOut.UNFINISHED if _UNFINISHED.search(below(self.folder, file) or "") else None
 
     def would_hold(self, file: Location) -> bool:
-        """Whether a folder or a glob would list this file, if it existed."""
+        """Return whether a folder or a glob of INPUT would list this file, if it existed."""
         paths = ((below(folder, file), pattern) for folder, pattern in self.patterns)
         return any(path is not None and pattern.match(path) for path, pattern in paths)
 
 
 def parse_inputs(arguments: Sequence[str]) -> list[Location]:
-    """`@FILE` stands for the paths that FILE lists, one on each line."""
+    """Return INPUT's locations. `@FILE` stands for the paths that FILE lists, one on each line."""
     if not arguments:
         raise InputError("give at least one input")
     paths = []
@@ -111,22 +118,22 @@ def list_files(locations: Sequence[Location]) -> Listing:
     first = locations[0]
     if apart := [other for other in locations if not other.is_in_store_of(first)]:
         raise InputError(f"{first} and {apart[0]} are in different stores; give one of them")
-    sources = in_parallel(_source, locations)
-    folder = Location(first.fs, posixpath.commonpath([source.folder.path for source in sources]))
+    inputs = in_parallel(_list_input, locations)
+    folder = Location(first.fs, posixpath.commonpath([listed.folder.path for listed in inputs]))
     if not folder.path:
         raise InputError("the inputs are in different buckets; give each bucket its own run")
     versions: dict[str, str] = {}
     left_out: dict[str, LeftOut] = {}
-    for source in sources:
-        prefix = below(folder, source.folder / "") or ""
-        versions |= {prefix + name: version for name, version in source.versions.items()}
-        left_out |= {prefix + name: LeftOut.UNFINISHED for name in source.unfinished}
+    for listed in inputs:
+        prefix = below(folder, listed.folder / "") or ""
+        versions |= {prefix + name: version for name, version in listed.versions.items()}
+        left_out |= {prefix + name: LeftOut.UNFINISHED for name in listed.unfinished}
     left_out = {name: why for name, why in left_out.items() if name not in versions}
-    patterns = [(source.folder, source.pattern) for source in sources if source.pattern]
+    patterns = [(listed.folder, listed.pattern) for listed in inputs if listed.pattern]
     listing = Listing(folder, versions, patterns, left_out, [])
 
-    tables = lakehouse.tables_around({source.folder for source in sources})
-    tables.update(*(source.tables for source in sources))
+    tables = lakehouse.tables_around({listed.folder for listed in inputs})
+    tables.update(*(listed.tables for listed in inputs))
     # Delta comes first, since a Delta table may also have Iceberg's or Hudi's metadata.
     for table in sorted(tables, key=lambda one: (one.kind != lakehouse.DELTA, one.folder.path)):
         if table.folder not in listing.delta_tables:
@@ -137,7 +144,7 @@ def list_files(locations: Sequence[Location]) -> Listing:
     return replace(listing, versions=dict(sorted(versions.items())))
 
 
-def _keep_live_files(listing: Listing, table: lakehouse.Table) -> None:
+def _keep_live_files(listing: Listing, table: lakehouse.LakehouseTable) -> None:
     """Make a listing hold a table's current files and none of its others, if it holds any."""
     holds_input = below(table.folder, listing.folder / "") is not None
     prefix = "" if holds_input else below(listing.folder, table.folder / "") or ""
@@ -158,16 +165,16 @@ def _keep_live_files(listing: Listing, table: lakehouse.Table) -> None:
 
 
 def below(folder: Location, location: Location) -> str | None:
-    """The path from a folder down to a location, or None if it is not in there."""
+    """Return the path from a folder down to a location, or None if it is not in that folder."""
     prefix = folder.path.rstrip("/") + "/"
     inside = location.is_in_store_of(folder) and location.path.startswith(prefix)
     return location.path.removeprefix(prefix) if inside else None
 
 
-def _source(location: Location) -> _Source:
-    """A path that exists is taken literally, whatever its characters."""
+def _list_input(location: Location) -> _ListedInput:
+    """List one file, folder or glob. A path that exists is never taken for a glob."""
     if version := location.version():
-        return _Source(location.parent, {location.name: version}, None)
+        return _ListedInput(location.parent, {location.name: version}, None)
     folder = location
     while has_magic(folder.path) and not folder.exists():
         folder = folder.parent
@@ -175,8 +182,8 @@ def _source(location: Location) -> _Source:
         raise InputError(f"there is no file or folder {folder}; check the path")
     glob = below(folder, location)
     try:
-        both = [glob, f"{glob}/**"] if glob else ["**"]
-        pattern = re.compile("|".join(map(glob_translate, both)))
+        globs = [glob, f"{glob}/**"] if glob else ["**"]
+        pattern = re.compile("|".join(map(glob_translate, globs)))
     except ValueError:
         raise InputError(f"{location}: `**` has to stand alone between slashes") from None
     found = folder.files()
@@ -186,4 +193,4 @@ def _source(location: Location) -> _Source:
         raise InputError(f"{location} has no files; give a folder that holds the documents")
     unfinished = set(filter(_UNFINISHED.search, files))
     finished = {name: version for name, version in files.items() if name not in unfinished}
-    return _Source(folder, finished, pattern, unfinished, tables)
+    return _ListedInput(folder, finished, pattern, unfinished, tables)

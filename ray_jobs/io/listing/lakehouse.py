@@ -36,36 +36,37 @@ _HARMLESS_FEATURES = {
 _CURE = "export its rows to Parquet files, and give those"
 
 
-class Table(NamedTuple):
+class LakehouseTable(NamedTuple):
     """A table's folder, and its kind: Delta, Iceberg or Hudi."""
 
     folder: Location
     kind: str
 
 
-def tables_among(folder: Location, names: Iterable[str]) -> set[Table]:
+def tables_among(folder: Location, names: Iterable[str]) -> set[LakehouseTable]:
     """Return the tables that these paths below a folder belong to."""
     hints = (name for name in names if "metadata" in name or "_log/" in name or ".hoodie" in name)
     return {
-        Table(folder / match[1].rstrip("/") if match[1] else folder, kind)
+        LakehouseTable(folder / match[1].rstrip("/") if match[1] else folder, kind)
         for name in hints
         for kind, marker in _MARKERS.items()
         if (match := marker.fullmatch(name))
     }
 
 
-def tables_around(folders: Iterable[Location]) -> set[Table]:
+def tables_around(folders: Iterable[Location]) -> set[LakehouseTable]:
     """Return the tables that these folders are, or are partitions of."""
     candidates = set()
     for folder in folders:
         candidates.add(folder)
         # Iceberg keeps its files in data/. Above a bucket there is nothing.
         while folder.parent.path and ("=" in folder.name or folder.name == "data"):
-            candidates.add(folder := folder.parent)
+            folder = folder.parent
+            candidates.add(folder)
     return {table for found in in_parallel(_tables_at, candidates) for table in found}
 
 
-def live_files(table: Table) -> set[str]:
+def live_files(table: LakehouseTable) -> set[str]:
     """Return the paths, below its folder, of the files that hold a table's current rows."""
     if table.kind != DELTA:
         raise InputError(
@@ -108,7 +109,7 @@ def live_files(table: Table) -> set[str]:
     return {unquote(path) for path in paths}
 
 
-def _tables_at(folder: Location) -> set[Table]:
+def _tables_at(folder: Location) -> set[LakehouseTable]:
     names = []
     with suppress(OSError):  # A policy may allow INPUT, and nothing beside or above it.
         for name in (".hoodie/hoodie.properties", ".hoodie_partition_metadata"):

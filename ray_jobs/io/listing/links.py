@@ -45,6 +45,9 @@ def check_not_dangling(path: str) -> None:
 
 
 def _identity(file: Location) -> object:
-    """Some mounted stores make up their inode numbers, so those count only for hard links."""
+    """Return a value that is equal for all the paths of one file.
+
+    Some mounted stores make up their inode numbers, so those count only for hard links.
+    """
     status = os.stat(file.path)
     return (status.st_dev, status.st_ino) if status.st_nlink > 1 else os.path.realpath(file.path)

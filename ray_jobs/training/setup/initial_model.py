@@ -21,7 +21,10 @@ def starting_model(
     *,
     is_teacher: bool,
 ) -> Extractor:
-    """`origin` is an encoder's name, or the model to go on from, or to learn from."""
+    """Return the model that training starts from.
+
+    `origin` is the name of a pretrained encoder, a model to continue from, or the teacher.
+    """
     known = origin.manifest.labels if isinstance(origin, Checkpoint) else []
     try:
         method, labels = task.infer_config(settings.method, data.documents, known)

@@ -23,7 +23,7 @@ def region(words, tag):
     return {"id": words, "type": "labels", "from_name": "label", "to_name": "text", "value": value}
 
 
-def arrow(tail, head, direction="right", labels=()):
+def relation(tail, head, direction="right", labels=()):
     return {
         "type": "relation",
         "from_id": tail,
@@ -85,7 +85,7 @@ def test_an_export_gives_pairs_and_negatives(ecre, tmp_path):
     drawn = [
         region("was glad", "joy"),
         region("The prize came", "Cause"),
-        arrow("The prize came", "was glad"),
+        relation("The prize came", "was glad"),
     ]
     file = export(
         tmp_path,
@@ -113,7 +113,7 @@ def test_an_export_gives_pairs_and_negatives(ecre, tmp_path):
 )
 def test_an_export_gives_relations_in_their_direction(tmp_path, direction, subjects):
     drawn = [region(words, "thing") for words in ("Guest", " prize ", "glad")]
-    drawn.append(arrow("Guest", " prize ", direction, ["won"]))
+    drawn.append(relation("Guest", " prize ", direction, ["won"]))
     [row] = Labelled.read(export(tmp_path, [{"result": drawn}]), TASKS["relations"]).documents
     *related, negative = row.relations
     assert [TEXT[slice(*relation.subject_span)] for relation in related] == subjects
@@ -121,7 +121,7 @@ def test_an_export_gives_relations_in_their_direction(tmp_path, direction, subje
 
 
 def test_merged_exports_lose_no_task_and_a_negative_has_the_same_field(ecre, tmp_path):
-    drawn = [region("glad", "Emotion"), region("prize", "Cause"), arrow("glad", "prize")]
+    drawn = [region("glad", "Emotion"), region("prize", "Cause"), relation("glad", "prize")]
     data = {"text": "A subject line", "body": TEXT}
     tasks = [
         {"id": 1, "data": data, "annotations": [{"result": own}]} for own in (drawn, [], drawn[1:])
@@ -156,6 +156,13 @@ def test_a_dangling_link_is_called_one(ecre, relation_model, tmp_path, monkeypat
     assert "link.jsonl is a dangling link to gone.jsonl" in result.err
 
 
+def test_reading_stops_at_the_first_bad_row(tmp_path):
+    tiny.write(tmp_path / "a.jsonl", [{"text": "tea", "pairs": []}, {"text": "tea"}])
+    (tmp_path / "b.parquet").write_text("not Parquet")
+    with pytest.raises(InputError, match=r"a\.jsonl, row 1: `pairs` is null"):
+        Labelled.read(Location.parse(tmp_path), TASKS["emotion-cause"])
+
+
 def split(rows):
     return hold_out(Labelled(None, rows), [row.document.emotions for row in rows])
 
@@ -177,7 +184,7 @@ def test_a_document_is_held_out_whole_in_any_order(drawn, rng):
         for n, (name, words, has_label) in enumerate(drawn)
     ]
     parts = split(rows)
-    training, validation = ({row.place for row in part.rows} for part in parts)
+    training, validation = ({row.position for row in part.rows} for part in parts)
     assert len(training) + len(validation) == len(training | validation) == len(rows)
     assert all(any(row.emotions for row in part.documents) for part in parts)
     for key in ("doc_id", "words"):
@@ -185,4 +192,4 @@ def test_a_document_is_held_out_whole_in_any_order(drawn, rng):
             None
         }
     _, again = split(rng.sample(rows, len(rows)))
-    assert {row.place for row in again.rows} == validation
+    assert {row.position for row in again.rows} == validation

@@ -120,13 +120,13 @@ def test_every_file_that_can_be_asked_for_is_pinned():
         source = SimpleNamespace(
             rows=lambda path, _, r=benchmark.repository: [asked.add((r, path))]
         )
-        choices = (
+        selections = (
             [Selection(fold=1), Selection(split=1), Selection(split=2)]
             if name == "ecpe"
             else [Selection()]
         )
-        for choice in choices if benchmark.repository else []:
-            benchmark.parts(source, choice)
+        for selection in selections if benchmark.repository else []:
+            benchmark.parts(source, selection)
     assert asked == {(r, pin.split()[1]) for r, _ in asked for pin in r.pins()}
 
 

@@ -22,7 +22,7 @@ def region(name, start, end, quote="", tags=("PER",), kind="labels", **more):
     return {"id": name, "type": kind, "to_name": "text", "value": value}
 
 
-def arrow(label="works_for"):
+def relation(label="works_for"):
     return {"type": "relation", "from_id": "x", "to_id": "y", "labels": [label] if label else []}
 
 
@@ -31,7 +31,7 @@ def task(text, *results, field="text", **data):
 
 
 ADA, BEN = region("x", 0, 9, "Ada Stone"), region("y", 20, 28, "Ben Moss")
-UNQUOTED = region("x", 0, 9), region("y", 20, 28), arrow()
+UNQUOTED = region("x", 0, 9), region("y", 20, 28), relation()
 
 
 @pytest.fixture
@@ -70,13 +70,13 @@ def arguments(document):
     ],
 )
 def test_regions_land_on_the_words_that_were_marked(read, text, first, second, subject):
-    [document] = read(task(text, region("x", *first), region("y", *second), arrow()))
+    [document] = read(task(text, region("x", *first), region("y", *second), relation()))
     assert arguments(document) == (subject, "Ben Moss")
 
 
 def test_a_task_with_no_quotes_counts_as_the_rest_of_the_export_does(read):
-    unquoted = task("🙂张三认识李四吗", region("x", 2, 4), region("y", 6, 8), arrow())
-    quoted = task(f"🙂 {TEXT}", region("x", 3, 12, "Ada Stone"), region("y", 23, 31), arrow())
+    unquoted = task("🙂张三认识李四吗", region("x", 2, 4), region("y", 6, 8), relation())
+    quoted = task(f"🙂 {TEXT}", region("x", 3, 12, "Ada Stone"), region("y", 23, 31), relation())
     assert arguments(read(unquoted, quoted)[0]) == ("张三", "李四")
 
 
@@ -99,7 +99,7 @@ def test_quoted_regions_are_found_in_every_unit(gaps, encoding, newline):
     assert [end.span for [end] in located.values()] == spans
 
 
-@pytest.mark.parametrize("results", [(ADA, BEN, arrow()), UNQUOTED, ()])
+@pytest.mark.parametrize("results", [(ADA, BEN, relation()), UNQUOTED, ()])
 @pytest.mark.parametrize(
     "url",
     [
@@ -115,7 +115,7 @@ def test_a_url_never_becomes_the_document(read, url, results):
 
 
 def test_among_texts_a_bare_link_is_a_negative_and_a_labelled_one_is_refused(read):
-    sound, link = task(TEXT, ADA, BEN, arrow()), "https://example.com/documents/first.txt"
+    sound, link = task(TEXT, ADA, BEN, relation()), "https://example.com/documents/first.txt"
     assert read(sound, sound, task(link))[2].relations == []
     with pytest.raises(InputError, match=r"task 2: `data\.text` is a URL"):
         read(sound, sound, task(link, *UNQUOTED))
@@ -152,14 +152,14 @@ def test_answers_are_ignored_and_a_taxonomy_marks_regions(read):
     about_the_document = {"id": "q", "type": "choices", "value": {"choices": ["News"]}}
     about_a_region = region("x", 0, 9, kind="textarea")
     ben = region("y", 20, 28, tags=[["Thing", "Person"]], kind="taxonomy")
-    drawn = task(TEXT, ADA, about_a_region, about_the_document, ben, arrow())
+    drawn = task(TEXT, ADA, about_a_region, about_the_document, ben, relation())
     assert arguments(read(drawn, encoding="utf-16")[0]) == ("Ada Stone", "Ben Moss")
 
 
 def test_every_tag_of_a_region_counts(read):
     drawn = region("x", 0, 9, tags=["joy", "surprise"]), region("y", 20, 28, tags=["Cause"])
-    assert arguments(read(task(TEXT, *drawn, arrow()))[0]) == ("Ada Stone", "Ben Moss")
-    [document] = read(task(TEXT, *drawn, arrow(None)), of=TASKS["emotion-cause"])
+    assert arguments(read(task(TEXT, *drawn, relation()))[0]) == ("Ada Stone", "Ben Moss")
+    [document] = read(task(TEXT, *drawn, relation(None)), of=TASKS["emotion-cause"])
     assert [pair.category for pair in document.pairs] == ["joy", "surprise"]
 
 
@@ -170,7 +170,7 @@ def test_json_min_is_named(read):
 
 @pytest.mark.parametrize("name", ["no_relation", "No Relation", "NO-RELATION", "N/A", "none"])
 def test_no_relation_is_a_negative_in_every_kind_of_file(read, tmp_path, name):
-    kinds = [read(*(task(TEXT, ADA, BEN, arrow(label)) for label in ("works_for", name)))]
+    kinds = [read(*(task(TEXT, ADA, BEN, relation(label)) for label in ("works_for", name)))]
     pair = {"subject": "Ada Stone", "object": "Ben Moss"}
     rows = [
         {"text": TEXT, "relations": [pair | {"labels": labels, "triggers": triggers}]}
@@ -186,5 +186,5 @@ def test_no_relation_is_a_negative_in_every_kind_of_file(read, tmp_path, name):
 
 def test_no_relation_joins_no_emotion_to_a_cause(read):
     drawn = region("x", 0, 9, tags=["Emotion"]), region("y", 20, 28, tags=["Cause"])
-    [document] = read(task(TEXT, *drawn, arrow("no_relation")), of=TASKS["emotion-cause"])
+    [document] = read(task(TEXT, *drawn, relation("no_relation")), of=TASKS["emotion-cause"])
     assert document.pairs == []

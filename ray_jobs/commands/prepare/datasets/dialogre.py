@@ -11,21 +11,23 @@ from ray_jobs.commands.prepare.benchmark import (
     NAMES,
     STRINGS,
     Benchmark,
-    Row,
+    BenchmarkFiles,
+    BenchmarkRow,
     Selection,
-    Source,
 )
 from ray_jobs.commands.prepare.repository import Repository
 
 
-def _parts(folder: str, source: Source, choice: Selection) -> dict[str, list[Row]]:
+def _parts(
+    folder: str, files: BenchmarkFiles, selection: Selection
+) -> dict[str, list[BenchmarkRow]]:
     return {
-        part: source.rows(f"{folder}/{name}.json", partial(_rows, name))
+        part: files.rows(f"{folder}/{name}.json", partial(_rows, name))
         for part, name in FILES.items()
     }
 
 
-def _rows(name: str, content: bytes) -> list[Row]:
+def _rows(name: str, content: bytes) -> list[BenchmarkRow]:
     return [
         {
             "id": f"{name}-{number}",
@@ -37,7 +39,7 @@ def _rows(name: str, content: bytes) -> list[Row]:
     ]
 
 
-def _relation(pair: dict[str, Any]) -> Row:
+def _relation(pair: dict[str, Any]) -> BenchmarkRow:
     triggers = dict(zip(pair["r"], pair["t"], strict=True))
     triggers.pop("unanswerable", None)
     return {

@@ -4,16 +4,23 @@ import re
 
 import pyarrow as pa
 
-from ray_jobs.commands.prepare.benchmark import FILES, PAIRS, Benchmark, Row, Selection, Source
+from ray_jobs.commands.prepare.benchmark import (
+    FILES,
+    PAIRS,
+    Benchmark,
+    BenchmarkFiles,
+    BenchmarkRow,
+    Selection,
+)
 from ray_jobs.commands.prepare.repository import Repository
 
 
-def _parts(source: Source, choice: Selection) -> dict[str, list[Row]]:
-    return {part: source.rows(f"data/{name}.txt", _rows) for part, name in FILES.items()}
+def _parts(files: BenchmarkFiles, selection: Selection) -> dict[str, list[BenchmarkRow]]:
+    return {part: files.rows(f"data/{name}.txt", _rows) for part, name in FILES.items()}
 
 
-def _rows(content: bytes) -> list[Row]:
-    """A conversation is a line with its id and length, a line of pairs, and a line a turn."""
+def _rows(content: bytes) -> list[BenchmarkRow]:
+    """Parse conversations: each has a header line, a line of pairs, and a line for each turn."""
     lines, rows = content.decode("utf-8-sig").rstrip().splitlines(), []
     while lines:
         name, length = lines[0].split()

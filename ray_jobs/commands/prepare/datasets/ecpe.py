@@ -5,16 +5,22 @@ import json
 import pyarrow as pa
 
 from ecre_models.errors import InputError
-from ray_jobs.commands.prepare.benchmark import PAIRS, Benchmark, Row, Selection, Source
+from ray_jobs.commands.prepare.benchmark import (
+    PAIRS,
+    Benchmark,
+    BenchmarkFiles,
+    BenchmarkRow,
+    Selection,
+)
 from ray_jobs.commands.prepare.repository import Repository
 
 _FOLDS = range(1, 11)
 
 
-def _parts(source: Source, choice: Selection) -> dict[str, list[Row]]:
+def _parts(files: BenchmarkFiles, selection: Selection) -> dict[str, list[BenchmarkRow]]:
     return {
-        part: [row for path in paths for row in source.rows(path, _rows)]
-        for part, paths in _files(choice.fold, choice.split).items()
+        part: [row for path in paths for row in files.rows(path, _rows)]
+        for part, paths in _files(selection.fold, selection.split).items()
     }
 
 
@@ -33,7 +39,7 @@ def _files(fold: int | None, split: int | None) -> dict[str, list[str]]:
     return {part: [f"data/split10/fold{n}_test.json" for n in ns] for part, ns in folds.items()}
 
 
-def _rows(content: bytes) -> list[Row]:
+def _rows(content: bytes) -> list[BenchmarkRow]:
     return [
         {
             "id": document["doc_id"],
@@ -49,7 +55,7 @@ def _rows(content: bytes) -> list[Row]:
 
 
 def _categories(clause: dict[str, str]) -> list[str | None]:
-    """A few clauses have two, as in `anger&sadness`."""
+    """Return a clause's emotion categories. A few clauses have two, as in `anger&sadness`."""
     return [None if name == "null" else name for name in clause["emotion_category"].split("&")]
 
 

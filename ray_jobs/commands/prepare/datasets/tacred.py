@@ -9,11 +9,11 @@ from ray_jobs.commands.prepare.benchmark import (
     FILES,
     SENTENCES,
     Benchmark,
-    Row,
+    BenchmarkFiles,
+    BenchmarkRow,
     Selection,
-    Source,
-    in_format,
-    placed_pair,
+    explain_format_errors,
+    pair_with_offsets,
 )
 from ray_jobs.io.storage import Location
 
@@ -21,17 +21,17 @@ _ROLES = "subj", "obj"
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 
 
-def _parts(source: Source, choice: Selection) -> dict[str, list[Row]]:
-    if source.copy is None:
+def _parts(files: BenchmarkFiles, selection: Selection) -> dict[str, list[BenchmarkRow]]:
+    if files.copy is None:
         raise InputError("TACRED is licensed by the LDC (LDC2018T24); give your copy with --from")
     parts = {}
     for part, name in FILES.items():
-        patch = _patch(choice.revisit, name) if choice.revisit and part != "train" else {}
-        path = _find(source.copy, f"{name}.json", ["data/json/", "dataset/tacred/", ""])
-        parts[part] = source.rows(path, partial(_rows, patch))
-        if strangers := patch.keys() - {row["id"] for row in parts[part]}:
+        patch = _patch(selection.revisit, name) if selection.revisit and part != "train" else {}
+        path = _find(files.copy, f"{name}.json", ["data/json/", "dataset/tacred/", ""])
+        parts[part] = files.rows(path, partial(_rows, patch))
+        if absent := patch.keys() - {row["id"] for row in parts[part]}:
             raise InputError(
-                f"{source.copy}/{path} lacks {len(strangers)} of the rows that Revisit corrects; "
+                f"{files.copy}/{path} lacks {len(absent)} of the rows that Revisit corrects; "
                 "give the whole of TACRED, as the LDC ships it"
             )
     return parts
@@ -46,18 +46,18 @@ def _find(folder: Location, name: str, places: list[str]) -> str:
 
 def _patch(folder: Location, name: str) -> dict[str, str]:
     file = folder / _find(folder, f"{name}_patch.json", ["patch/", ""])
-    with in_format(str(file)):
+    with explain_format_errors(str(file)):
         return {row["id"]: row["relation"] for row in json.loads(file.read())}
 
 
-def _rows(patch: dict[str, str], content: bytes) -> list[Row]:
+def _rows(patch: dict[str, str], content: bytes) -> list[BenchmarkRow]:
     rows = []
     for row in json.loads(content):
         words = [_BRACKETS.get(token, token) for token in row["token"]]
         starts = [0, *accumulate(len(word) + 1 for word in words)]
         spans = [(starts[row[f"{a}_start"]], starts[row[f"{a}_end"] + 1] - 1) for a in _ROLES]
         text, label = " ".join(words), patch.get(row["id"], row["relation"])
-        pair = placed_pair(text, *spans)
+        pair = pair_with_offsets(text, *spans)
         relation = pair | {"labels": [] if label == "no_relation" else [label]}
         rows.append(
             {"id": row["id"], "text": text, "entity_pairs": [pair], "relations": [relation]}

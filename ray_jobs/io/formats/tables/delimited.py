@@ -12,7 +12,13 @@ import pyarrow as pa
 from ecre_models.data.records import MAX_CHARACTERS
 from ecre_models.errors import InputError
 from ray_jobs.io.formats.decoding import TextFile
-from ray_jobs.io.formats.tables.header import Header, TableRows, filled, fits, parse_cell
+from ray_jobs.io.formats.tables.header import (
+    CellRows,
+    Header,
+    count_filled,
+    fits_header,
+    parse_cell,
+)
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_CHARACTERS = 100_000
@@ -20,15 +26,16 @@ _MAX_CELL_CHARACTERS = 10 * MAX_CHARACTERS
 """A quote that is never closed stops here, and does not take the rest of the file into memory."""
 
 
-class DelimitedRows(TableRows):
+class DelimitedRows(CellRows):
     """The rows of a CSV or TSV file. Its separator is the one that reveals the header."""
 
     def _open(self, stream: BinaryIO) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
         self._text = TextFile(self.location, stream, self._options.encoding)
         sample = io.StringIO(self._text.head(_SAMPLE_CHARACTERS), newline="").readlines()
+        # Of separators that fit equally well, the first one is chosen.
         separators = "\t" + _SEPARATORS if ".tsv" in self.location.name.lower() else _SEPARATORS
-        separator = max(separators, key=lambda separator: self._merit(sample, separator))
+        separator = max(separators, key=lambda separator: self._rate_separator(sample, separator))
         self._dialect: dict[str, Any] = {"delimiter": separator, "strict": True}
 
         header = self._find_header(csv.reader(sample, delimiter=separator, skipinitialspace=True))
@@ -39,14 +46,18 @@ class DelimitedRows(TableRows):
         if separator == "\t" and self._has_literal_quotes():
             self._dialect["quoting"] = csv.QUOTE_NONE
 
-    def _merit(self, sample: list[str], separator: str) -> tuple[int, int, int]:
+    def _rate_separator(self, sample: list[str], separator: str) -> tuple[int, int, int]:
+        """Rate a separator by the header that it reveals, and by the rows that fit below."""
         rows = list(csv.reader(sample, delimiter=separator, skipinitialspace=True))
         header = self._find_header(rows)
-        fitting = sum(fits(header, cells) for cells in rows[header.row + 1 :])
-        return header.known_names, filled(header.names), fitting
+        fitting = sum(fits_header(header, cells) for cells in rows[header.row + 1 :])
+        return header.known_names, count_filled(header.names), fitting
 
     def _has_literal_quotes(self) -> bool:
-        """Spreadsheets quote a TSV's cells as they do a CSV's, but most scripts quote nothing."""
+        """Return whether the quotes in a TSV file are part of its texts.
+
+        Spreadsheets quote a TSV's cells as they do a CSV's, but most scripts quote nothing.
+        """
         try:
             deque(csv.reader(self._text.lines(), **self._dialect), maxlen=0)
         except csv.Error as error:
@@ -60,7 +71,7 @@ class DelimitedRows(TableRows):
         try:
             for number, cells in enumerate(reader):
                 last_line = reader.line_num
-                if number > header.row and filled(cells):
+                if number > header.row and count_filled(cells):
                     yield header, cells
         except csv.Error as error:
             raise InputError(

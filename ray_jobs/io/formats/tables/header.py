@@ -26,8 +26,8 @@ class Header(NamedTuple):
     """How many of the text columns and `id` it names. With no text column, this is 0."""
 
 
-class TableRows(StreamedRows[tuple[Header, Sequence[Any]]]):
-    """A file of cells, in which an empty cell is null and an empty row is no row."""
+class CellRows(StreamedRows[tuple[Header, Sequence[Any]]]):
+    """A reader of a grid of cells, in which an empty cell is null and an empty row is no row."""
 
     _headers: list[Header]
 
@@ -45,7 +45,7 @@ class TableRows(StreamedRows[tuple[Header, Sequence[Any]]]):
             # Below a row that is as wide, a lone "text" is a value, such as a message's type.
             is_header = known & text_columns and (width > table_width or len(known) > 1)
             headers.append(Header(number, names, len(known) if is_header else 0))
-            if filled(names) > 1:
+            if count_filled(names) > 1:
                 table_width = max(table_width, width)
         best = max(headers, key=lambda header: header.known_names, default=Header(0, [], 0))
         if not best.known_names:
@@ -56,7 +56,7 @@ class TableRows(StreamedRows[tuple[Header, Sequence[Any]]]):
 
     def _parse(self, record: tuple[Header, Sequence[Any]]) -> RawRow:
         header, cells = record
-        if not fits(header, cells):
+        if not fits_header(header, cells):
             return Rejected(
                 "the row has more or fewer cells than the header; put quotes around a text "
                 "that holds the separator or a line break"
@@ -65,7 +65,7 @@ class TableRows(StreamedRows[tuple[Header, Sequence[Any]]]):
         return dict(zip(header.names, values, strict=False))
 
 
-def filled(cells: Iterable[Any]) -> int:
+def count_filled(cells: Iterable[Any]) -> int:
     """Return the number of cells that are not blank."""
     return sum(1 for cell in cells if str(cell).strip())
 
@@ -75,9 +75,11 @@ def _width(names: Sequence[str]) -> int:
     return max((number for number, name in enumerate(names, 1) if name.strip()), default=0)
 
 
-def fits(header: Header, cells: Sequence[Any]) -> bool:
+def fits_header(header: Header, cells: Sequence[Any]) -> bool:
     """Return whether a row has a cell for each named column, and no value beyond the header."""
-    return not filled(cells[len(header.names) :]) and not filled(header.names[len(cells) :])
+    return not count_filled(cells[len(header.names) :]) and not count_filled(
+        header.names[len(cells) :]
+    )
 
 
 def parse_cell(text: str) -> object:

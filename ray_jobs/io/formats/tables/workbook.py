@@ -8,11 +8,11 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
 from ecre_models.errors import InputError
 from ray_jobs.io.formats.rows import RawRow
-from ray_jobs.io.formats.tables.header import Header, TableRows, filled
+from ray_jobs.io.formats.tables.header import CellRows, Header, count_filled
 from ray_jobs.io.storage import Location
 
 
-class WorkbookRows(TableRows):
+class WorkbookRows(CellRows):
     """The rows of each sheet that has a text column, one sheet after another."""
 
     @classmethod
@@ -31,13 +31,13 @@ class WorkbookRows(TableRows):
         names = [s.name for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         sheets = [workbook.get_sheet_by_name(name).to_python() for name in names]
         tables = [(self._find_header(rows), rows) for rows in sheets]
-        self._tables = [table for table in tables if table[0].known_names] or tables
+        self._tables = [(header, rows) for header, rows in tables if header.known_names] or tables
         self._headers = [header for header, _ in self._tables]
 
     def _records(self) -> Iterator[tuple[Header, Sequence[Any]]]:
         for header, rows in self._tables:
-            for cells in filter(filled, rows[header.row + 1 :]):
-                yield header, [_whole(cell) for cell in cells]
+            for cells in filter(count_filled, rows[header.row + 1 :]):
+                yield header, [_as_integer_if_whole(cell) for cell in cells]
 
     def _select(self, row: RawRow) -> RawRow:
         selected = super()._select(row)
@@ -48,8 +48,8 @@ class WorkbookRows(TableRows):
         return selected
 
 
-def _whole(cell: object) -> object:
-    """Excel stores every number as a float, which is exact for integers up to 2**53."""
+def _as_integer_if_whole(cell: object) -> object:
+    """Restore an integer, which Excel stores as a float that is exact up to 2**53."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
         return int(cell)
     return cell

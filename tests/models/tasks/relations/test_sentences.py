@@ -11,7 +11,7 @@ from ecre_models.data.records import Document
 from ecre_models.errors import Rejected, Skipped
 from ecre_models.text.prose.clauses import sentence_spans
 from ecre_models.training.from_model import continued
-from ray_jobs.commands.prepare.benchmark import placed_pair
+from ray_jobs.commands.prepare.benchmark import pair_with_offsets
 from ray_jobs.io.storage import Location, open_model
 from tests import tiny
 
@@ -23,7 +23,7 @@ def sentence(rng):
     (first, second), link = rng.sample(NOUNS, 2), rng.choice(["because", "to", "at"])
     text = f"The {first} {link} {second}."
     spans = [(text.index(noun), text.index(noun) + len(noun)) for noun in (first, second)]
-    pairs = [placed_pair(text, *spans), placed_pair(text, *reversed(spans))]
+    pairs = [pair_with_offsets(text, *spans), pair_with_offsets(text, *reversed(spans))]
     label = pairs[link == "because"] | {"labels": ["cause"] * (link != "at")}
     return {"text": text, "entity_pairs": pairs, "relations": [label]}
 
@@ -84,7 +84,9 @@ def test_entities_are_paired_within_each_sentence(task):
 
 def test_a_listed_pair_is_judged_across_sentences_by_its_spans_and_else_named(task):
     text = "It was noon. Tea at the shop. The bus left."
-    [found], caveat = find(task, text=text, entity_pairs=[placed_pair(text, (34, 37), (13, 16))])
+    [found], caveat = find(
+        task, text=text, entity_pairs=[pair_with_offsets(text, (34, 37), (13, 16))]
+    )
     assert (found.subject_start, found.object_start, caveat) == (34, 13, None)
     pairs = [{"subject": "Tea", "object": other} for other in ("shop", "bus")]
     [found], caveat = find(task, text=text, entity_pairs=pairs)
@@ -97,7 +99,7 @@ def test_no_sentence_ends_within_a_name_or_between_spans_in_two_turns(task):
     )
     assert [f.subject for f in found] == ["Tea", "Bus Bros. Shop"]
     text = "Host: tea\r\nGuest: the bus\r\nHost: no"
-    [found], _ = find(task, text=text, entity_pairs=[placed_pair(text, (6, 9), (22, 25))])
+    [found], _ = find(task, text=text, entity_pairs=[pair_with_offsets(text, (6, 9), (22, 25))])
     assert (found.subject, found.object_start) == ("tea", 22)
 
 
@@ -108,7 +110,10 @@ def test_the_likelier_direction_is_chosen_in_each_sentence(encoder):
 
 def test_two_mentions_of_one_name_are_learned_as_two_arguments(encoder):
     text = "The bus because bus."
-    row = {"text": text, "relations": [placed_pair(text, (16, 19), (4, 7)) | {"labels": ["cause"]}]}
+    row = {
+        "text": text,
+        "relations": [pair_with_offsets(text, (16, 19), (4, 7)) | {"labels": ["cause"]}],
+    }
     [(model_input, targets)] = (
         model_for(encoder, recipe="default").task.training_document(Document(**row)).examples
     )

@@ -11,6 +11,7 @@ from multiprocessing import get_context
 from benchmarks.speed.ceiling import Ceiling
 from benchmarks.speed.free_job import FreeJob
 from benchmarks.speed.job import Job
+from benchmarks.speed.paper import PaperNetwork
 from benchmarks.speed.training import Training
 from benchmarks.speed.ways import Authors, Case, Ecre, Found, Peer, Sample, Way
 
@@ -25,6 +26,7 @@ WAYS: dict[str, Callable[[Case], Way]] = {
     "authors": Authors,
     "peer": Peer,
     "onnx": _onnx,
+    "paper": PaperNetwork,
     "ecre": Ecre,
     "found": Found,
     "fp32": partial(Ecre, precision="fp32"),
@@ -41,6 +43,7 @@ _ONLY_FOR = {
     **dict.fromkeys(["onnx", "fp32", "int8"], "cpu"),
     **dict.fromkeys(["compiled", "fp8"], "cuda"),
     "found": "relations",
+    "paper": "emotion-cause",
 }
 _built: dict[str, Way] = {}
 

@@ -12,6 +12,7 @@ from ecre_models.evaluation.metrics import Score
 _RATIOS = [
     # The task, the way, those of which the fastest is its yardstick, and the CPU and GPU targets.
     ("emotion-cause", "ecre", ["authors"], 4, 30),
+    ("emotion-cause", "ecre", ["paper"], 2.5, 2.5),
     ("relations", "ecre", ["authors"], 10, 10),
     (None, "ecre", ["peer", "onnx"], 1.2, 1.5),
     (None, "ecre", ["ceiling"], 0.7, 0.5),

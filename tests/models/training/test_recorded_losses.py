@@ -14,7 +14,7 @@ from tests import tiny
 
 # Each case has the five losses, and the sum of the probabilities that the model gives afterwards.
 RECORDED = {
-    "emotion-cause default": ([9.0634, 7.7997, 4.6212, 5.8392, 4.9093], 8.1245),
+    "emotion-cause default": ([9.0851, 8.9996, 4.6182, 5.9467, 4.8147], 8.1369),
     "emotion-cause paper": ([11.2092, 6.9282, 5.4022, 5.6299, 4.664], 11.1414),
     "emotion-cause paper method.variant=MRC-E2E": (
         [18.2634, 6.1433, 7.2756, 6.2656, 5.9443],

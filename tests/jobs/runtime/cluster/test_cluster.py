@@ -79,7 +79,7 @@ def assert_no_secret(cluster, bucket):
     assert not any(os.environ["AWS_SECRET_ACCESS_KEY"].encode() in place for place in places)
 
 
-def test_training_outlives_a_worker_and_its_driver_and_gives_what_one_worker_gives(
+def test_training_outlives_a_node_and_its_driver_and_gives_what_one_worker_gives(
     cluster, bucket, ecre, encoder, tmp_path
 ):
     """Each epoch's last batch has one row, and the validation rows do not divide evenly."""
@@ -100,15 +100,17 @@ def test_training_outlives_a_worker_and_its_driver_and_gives_what_one_worker_giv
         return ["train", "emotion-cause", *data, "--config", bucket / "config/train.yaml"]
 
     model, gates = bucket / "models/emotion-cause", [Gate(tmp_path, f"step{n}") for n in (2, 7)]
-    run = spied(cluster, tmp_path, *command(model))
-    while_it_runs(run, lambda: len(gates[0].waiting()) == 2)
-    assert {worker["node"] for worker in gates[0].waiting()} == {cluster.head.id, cluster.other.id}
-    psutil.Process(gates[0].waiting()[0]["pid"]).kill()
+    spare = cluster.add_node(num_cpus=2)
+    run = spied(cluster, tmp_path, *command(model), "--set", "compute.workers=null")
+    while_it_runs(run, lambda: len(gates[0].waiting()) == 3)
+    nodes = {node.id for node in (cluster.head, cluster.other, spare)}
+    assert {worker["node"] for worker in gates[0].waiting()} == nodes
+    kill_tree(spare)
     gates[0].open()
     while_it_runs(run, lambda: len(gates[1].waiting()) == 2)
     while_it_runs(run, lambda: charted("ray_ecre_train_") <= metrics(cluster).keys())
     while_it_runs(run, lambda: 3 <= metrics(cluster)["ray_ecre_train_steps_left"] <= 5)
-    assert "Resuming after step 2 of 10" in run.log.read_text()
+    assert "Resuming after step 2 of 10, on 2 workers" in run.log.read_text()
     run.kill()
     run.wait()
 

@@ -48,9 +48,10 @@ def train(
 ) -> Trained:
     """Train a model, as `ecre train` does. `settings` is like `{"training.epochs": 3}`."""
     from ray_jobs.training import job
+    from ray_jobs.training.config import Options
 
     _show_progress_by_default()
-    options = job.Options(
+    options = Options(
         recipe=recipe,
         layers=_layers(settings),
         init=None if init is None else Location.of_model(init),

@@ -1,6 +1,7 @@
-"""A training run's settings: a task's recipe, and the user's changes to it."""
+"""A training run's options and settings: a task's recipe, and the user's changes to it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pydantic import NonNegativeFloat, PositiveInt, create_model
 
@@ -9,7 +10,27 @@ from ecre_models.config import EncoderSettings, Settings, TrainingSettings
 from ecre_models.errors import InputError
 from ecre_models.tasks.base import AnyTask
 from ray_jobs.config import Layer, resolve
+from ray_jobs.io.storage import Location
 from ray_jobs.runtime.resources.compute import Compute
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `ecre train`. `layers` are the settings from files and `--set`."""
+
+    recipe: str = "default"
+    layers: Sequence[Layer] = ()
+    init: Location | None = None
+    overwrite: bool = False
+    restart: bool = False
+    teacher: Location | None = None
+    unlabelled: Location | None = None
+
+    def __post_init__(self) -> None:
+        if self.teacher and self.init:
+            raise InputError("a student starts from its teacher; give --teacher or --init")
+        if self.unlabelled and not self.teacher:
+            raise InputError("only a teacher can use --unlabelled rows; give --teacher too")
 
 
 class TrainSettings(Settings):

@@ -1,63 +1,43 @@
-"""The driver: check everything, run Ray Train or resume it, and publish the best epoch."""
+"""The driver of a training run: it checks everything, runs Ray Train, and publishes the model."""
 
-import hashlib
 import logging
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from importlib.metadata import version
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
-from ecre_models.checkpoint.folder import CARD, MANIFEST, MODEL_FILES, Checkpoint
-from ecre_models.config import Settings
+from ecre_models.checkpoint.folder import CARD, MANIFEST, MODEL_FILES
 from ecre_models.errors import InputError, Skipped
+from ecre_models.extractor import Extractor
 from ecre_models.tasks.base import AnyTask
-from ecre_models.training.pretrained import default_encoder
-from ray_jobs.config import Layer
-from ray_jobs.io.labelled import Labelled
 from ray_jobs.io.storage import Location, is_hidden, open_model
 from ray_jobs.ledger import lease
 from ray_jobs.runtime import cluster
-from ray_jobs.runtime.resources import workers
+from ray_jobs.runtime.resources.workers import check_fits_here
 from ray_jobs.runtime.sharing import check_shared
 from ray_jobs.training import trainer
-from ray_jobs.training.config import TrainSettings, train_settings
-from ray_jobs.training.setup.holdout import hold_out
+from ray_jobs.training.config import Options, TrainSettings, train_settings
 from ray_jobs.training.setup.initial_model import starting_model
-from ray_jobs.training.setup.teacher import Teacher
+from ray_jobs.training.setup.sources import Sources
 from ray_jobs.training.tensorboard import publish_logs
 from ray_jobs.training.worker.loop import LoopConfig
 from ray_jobs.training.worker.validation import validation_rows
-from ray_jobs.training.workspace import Identity, Workspace
+from ray_jobs.training.workspace import Progress, Workspace
 
 log = logging.getLogger(__name__)
 _FILES = (CARD, *MODEL_FILES, MANIFEST)
-
-
-@dataclass(frozen=True)
-class Options:
-    recipe: str = "default"
-    layers: Sequence[Layer] = ()
-    init: Location | None = None
-    overwrite: bool = False
-    restart: bool = False
-    teacher: Location | None = None
-    unlabelled: Location | None = None
-
-    def __post_init__(self) -> None:
-        if self.teacher and self.init:
-            raise InputError("a student starts from its teacher; give --teacher or --init")
-        if self.unlabelled and not self.teacher:
-            raise InputError("only a teacher can use --unlabelled rows; give --teacher too")
+"""The manifest is published last, since a folder counts as a model once it has one."""
 
 
 @dataclass(frozen=True)
 class Trained:
+    """A finished training run: where its model is, and how its best epoch scored."""
+
     location: Location
     hash: str
     f1: float
     epoch: int
     epoch_seconds: float
-    """Of a whole epoch's steps, without validation and checkpoints."""
+    """The time of one whole epoch's steps, without validation and checkpoints."""
 
     def __str__(self) -> str:
         return (
@@ -72,78 +52,53 @@ def train(
     model: Location,
     options: Options,
 ) -> Trained:
-    is_taught = options.teacher is not None
-    init = open_model(source) if (source := options.teacher or options.init) else None
-    settings = train_settings(task, options.recipe, options.layers, init, is_teacher=is_taught)
+    """Train a model, or go on with an interrupted run, and write the best epoch to `model`."""
+    # The quick checks come first, and nothing is written before every row has been read.
+    base_model = open_model(path) if (path := options.teacher or options.init) else None
+    settings = train_settings(
+        task, options.recipe, options.layers, base_model, is_teacher=options.teacher is not None
+    )
     workspace = Workspace(model)
     model.check_folder()
     lease.check_free(workspace.lease, model)
-    stored = workspace.progress()
-    _check_destination(model, options.overwrite, was_publishing=stored.is_finished)
+    before = workspace.progress()
+    _check_destination(model, options.overwrite, was_publishing=before.is_finished)
     if not cluster.has_cluster():
-        workers.check_fits_here(settings.compute)
-    training = Labelled.read(train_data, task)
-    if valid_data:
-        validation = Labelled.read(valid_data, task)
-    else:
-        gold = training.prepare(partial(task.gold, settings.method))
-        training, validation = hold_out(training, gold)
-    origin = init or settings.encoder.name or default_encoder(training.documents)
-    teacher = None
-    if init and options.teacher:
-        teacher = Teacher.prepare(
-            options.teacher, init, options.unlabelled, settings.unlabelled_rows
-        )
-    identity = _identity(training, validation, origin, teacher, settings)
-    if is_resumed := stored.step and not options.restart:
-        _check_same(workspace, identity)
+        check_fits_here(settings.compute)
 
-    start = starting_model(task, training, origin, settings, is_teacher=is_taught)
-    prepared = training.prepare(start.task.training_document)
-    examples = [one for one in prepared if not isinstance(one, Skipped)]
-    held_out = validation_rows(start.task, validation)
-    layers = start.network.encoder.config.num_hidden_layers
-    if (settings.training.frozen_layers or 0) > layers:
-        raise InputError(f"`training.frozen_layers`: the encoder has only {layers} layers")
-    terms = [settings.terms or training.terms() or "Not stated.", *(init.terms() if init else [])]
-    facts = {
-        "Encoder": f"{identity['starting model']}, {layers} layers",
-        "Recipe": options.recipe,
-        "Training settings": str(settings.training),
-        "Training data": f"{train_data.name}, {len(examples)} rows",
-        "Validation data": f"{valid_data.name if valid_data else 'held out'}, "
-        f"{len(validation.documents)} rows",
-    }
-    if teacher:
-        facts["Teacher"] = f"ecre model {teacher.hash}, {len(teacher.featurized)} unlabelled rows"
+    sources = Sources.read(task, train_data, valid_data, base_model, options, settings)
+    identity = sources.identity(settings)
+    is_resumed = before.step > 0 and not options.restart
+    if is_resumed:
+        workspace.check_is(identity)
 
-    config_for = partial(
-        LoopConfig, workspace, settings.training, settings.checkpoint_seconds, facts=facts
+    start = starting_model(task, sources, settings)
+    prepared = sources.training.prepare(start.task.training_document)
+    documents = [document for document in prepared if not isinstance(document, Skipped)]
+    held_out = validation_rows(start.task, sources.validation)
+    facts = _card_facts(sources, start, options, settings, len(documents))
+    config = LoopConfig(
+        workspace, settings.training, settings.checkpoint_seconds, len(documents), facts
     )
+
     with cluster.connect():
-        team = trainer.gather(settings.compute, settings.training.batch_size)
-        check_shared([], workspace.folder)
-        lease.check_free(workspace.lease, model)
-        with lease.held(workspace.lease):
-            try:
-                if not is_resumed:
-                    manifest = start.task.manifest.model_copy(update={"terms": terms})
-                    workspace.begin(identity, start.files(manifest))
-                del start
-                if not workspace.progress().is_finished:
-                    if teacher:
-                        examples = teacher.teach(examples, team, workspace.folder)
-                    trainer.fit(config_for(len(examples)), team, examples, held_out)
-                done = workspace.progress()
-                _check_same(workspace, identity)
-                _check_destination(model, options.overwrite, was_publishing=stored.is_finished)
-                _publish(workspace.best(done), workspace.folder / "final", model)
-                publish_logs(workspace.folder, model)
-            except BaseException:
-                _keep_only_a_checkpoint(workspace)
-                raise
+        workers = trainer.choose_workers(settings.compute, settings.training.batch_size)
+        with _holding(workspace, model):
+            if not is_resumed:
+                manifest = start.task.manifest.model_copy(update={"terms": sources.terms(settings)})
+                workspace.begin(identity, start.files(manifest))
+            del start  # The workers load their own copies.
+            if not workspace.progress().is_finished:
+                if sources.teacher:
+                    documents = sources.teacher.teach(documents, workers, workspace.folder)
+                    config = replace(config, rows=len(documents))
+                trainer.fit(config, workers, documents, held_out)
+            done = workspace.progress()
+            workspace.check_is(identity)
+            _check_destination(model, options.overwrite, was_publishing=before.is_finished)
+            _publish(workspace, done, model)
     workspace.delete()
-    config = config_for(len(examples))
+
     if done.step < config.steps:
         log.info("Stopping early, after %d epochs with no gain", settings.training.patience)
     epoch_seconds = done.seconds / done.step * config.epoch_steps
@@ -151,6 +106,7 @@ def train(
 
 
 def _check_destination(model: Location, overwrite: bool, was_publishing: bool) -> None:
+    """Refuse a folder that holds other files, or a model that the user has not given up."""
     model.check_folder()
     files = [name for name in model.files() if not is_hidden(name)]
     is_half_published = was_publishing and set(files) < set(_FILES)
@@ -160,51 +116,50 @@ def _check_destination(model: Location, overwrite: bool, was_publishing: bool) -
         raise InputError(f"{model} already holds a model; give a new folder, or --overwrite")
 
 
-def _identity(
-    training: Labelled,
-    validation: Labelled,
-    origin: str | Checkpoint,
-    teacher: Teacher | None,
-    settings: TrainSettings,
-) -> Identity:
-    """All that the result depends on. The workers are not among it."""
-    sections: list[Settings] = [settings.encoder, settings.training, settings.method]
-    return {
-        "training data": _digest(row.model_dump_json() for row in training.documents),
-        "validation data": _digest(row.model_dump_json() for row in validation.documents),
-        "starting model": origin if isinstance(origin, str) else f"ecre model {origin.hash}",
-        "teaching": _digest(map(repr, teacher.rows)) if teacher else "",
-        "settings": _digest(section.model_dump_json() for section in sections),
-        "release": version("ecre"),
+def _card_facts(
+    sources: Sources, start: Extractor, options: Options, settings: TrainSettings, rows: int
+) -> dict[str, str]:
+    """Return the lines of the model's card that are known before training."""
+    training, validation, teacher = sources.training, sources.validation, sources.teacher
+    is_held_out = validation.location is training.location
+    layers = start.network.encoder.config.num_hidden_layers
+    facts = {
+        "Encoder": f"{sources.origin_name}, {layers} layers",
+        "Recipe": options.recipe,
+        "Training settings": str(settings.training),
+        "Training data": f"{training.location.name}, {rows} rows",
+        "Validation data": f"{'held out' if is_held_out else validation.location.name}, "
+        f"{len(validation.documents)} rows",
     }
+    if teacher:
+        facts["Teacher"] = f"ecre model {teacher.hash}, {len(teacher.featurized)} unlabelled rows"
+    return facts
 
 
-def _digest(texts: Iterable[str]) -> str:
-    return hashlib.sha256("\n".join(texts).encode()).hexdigest()
+@contextmanager
+def _holding(workspace: Workspace, model: Location) -> Iterator[None]:
+    """Keep other runs out of the workspace. After a failure, keep it only if it can resume."""
+    check_shared([], workspace.folder)
+    lease.check_free(workspace.lease, model)
+    with lease.held(workspace.lease):
+        try:
+            yield
+        except BaseException:
+            progress = workspace.progress()
+            if progress.step:
+                log.warning("The same command resumes after step %d", progress.step)
+            else:
+                workspace.delete()
+            if progress.best_epoch:
+                log.warning("The best model so far is kept in %s", workspace.best(progress))
+            raise
 
 
-def _check_same(workspace: Workspace, identity: Identity) -> None:
-    stored = workspace.identity()
-    if changed := [name for name in identity if identity[name] != stored.get(name, "")]:
-        raise InputError(
-            f"{workspace.folder} holds an interrupted run, which differs in its {changed[0]}; "
-            "repeat its command to resume it, or give --restart to discard it"
-        )
-
-
-def _publish(checkpoint: Location, draft: Location, model: Location) -> None:
-    """Copy first, so that the checkpoint stays whole and MODEL changes in a moment."""
+def _publish(workspace: Workspace, progress: Progress, model: Location) -> None:
+    """Copy the best epoch and move the copy, so that `model` changes in a moment."""
+    best, draft = workspace.best(progress), workspace.folder / "final"
     for name in _FILES:
-        (draft / name).write((checkpoint / name).read())
+        (draft / name).write((best / name).read())
     for name in _FILES:
         (draft / name).move_to(model / name)
-
-
-def _keep_only_a_checkpoint(workspace: Workspace) -> None:
-    progress = workspace.progress()
-    if not progress.step:
-        workspace.delete()
-        return
-    log.warning("The same command resumes after step %d", progress.step)
-    if progress.best_epoch:
-        log.warning("The best model so far is kept in %s", workspace.best(progress))
+    publish_logs(workspace.folder, model)

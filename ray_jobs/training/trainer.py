@@ -24,8 +24,8 @@ from ecre_models.errors import InputError
 from ecre_models.nn.hardware import is_out_of_memory
 from ray_jobs.errors import RunFailed, storage_failure
 from ray_jobs.runtime import cluster, private_names
-from ray_jobs.runtime.resources import workers
 from ray_jobs.runtime.resources.compute import Compute
+from ray_jobs.runtime.resources.workers import Workers, gather, wait_for
 from ray_jobs.training.monitoring import monitored
 from ray_jobs.training.worker.loop import LoopConfig, train_worker
 from ray_jobs.training.worker.rendezvous import Rendezvous
@@ -37,35 +37,35 @@ _STARTUP_SECONDS = 60
 """Ray Train waits this long for its workers to get a place, and then tries again."""
 
 
-def gather(compute: Compute, batch_size: int) -> workers.Workers:
+def choose_workers(compute: Compute, batch_size: int) -> Workers:
     """Choose the training workers, and wait until the cluster has room for them."""
-    team = workers.gather(compute, _MOST_THREADS)
+    workers = gather(compute, _MOST_THREADS)
     if compute.workers is None:
-        team = replace(team, count=min(team.count, batch_size))
-    workers.wait_for(team, team.count)
-    return team
+        workers = replace(workers, count=min(workers.count, batch_size))
+    wait_for(workers, workers.count)
+    return workers
 
 
 def fit(
-    config: LoopConfig, team: workers.Workers, train: Sequence[object], valid: Sequence[object]
+    config: LoopConfig, workers: Workers, train: Sequence[object], valid: Sequence[object]
 ) -> None:
     """Train to the end, from the workspace's latest checkpoint if it has one."""
-    workspace, compute = config.workspace, team.compute
+    workspace, compute = config.workspace, workers.compute
     # Unless the user chose a number, a run on a cluster goes on with the workers that are left.
-    is_elastic = compute.workers is None and team.count > 1 and not cluster.is_private()
-    log.info("Training from %s on %s", config.facts["Encoder"], team)
+    is_elastic = compute.workers is None and workers.count > 1 and not cluster.is_private()
+    log.info("Training from %s on %s", config.facts["Encoder"], workers)
     with monitored(workspace, config.steps) as monitor:
         trainer = TorchTrainer(
-            partial(train_worker, config, team),
+            partial(train_worker, config, workers),
             datasets={"train": _dataset(train), "valid": _dataset(valid)},
             # Each worker takes its share of every batch. Ray's own split would drop the rows that
             # do not divide evenly, and would make the batches depend on the number of workers.
             dataset_config=DataConfig(datasets_to_split=[]),
             torch_config=Rendezvous(),
             scaling_config=ScalingConfig(
-                num_workers=(1, team.count) if is_elastic else team.count,  # type: ignore[arg-type]
-                use_gpu=team.on_gpu,
-                resources_per_worker=team.resources,
+                num_workers=(1, workers.count) if is_elastic else workers.count,  # type: ignore[arg-type]
+                use_gpu=workers.on_gpu,
+                resources_per_worker=workers.resources,
             ),
             run_config=RunConfig(
                 name=workspace.run_name,

@@ -71,6 +71,15 @@ class Workspace:
                 ) from None
             return {}
 
+    def check_is(self, identity: Identity) -> None:
+        """Refuse to resume the run in the folder with other data or settings."""
+        stored = self.identity()
+        if changed := [name for name in identity if identity[name] != stored.get(name, "")]:
+            raise InputError(
+                f"{self.folder} holds an interrupted run, which differs in its {changed[0]}; "
+                "repeat its command to resume it, or give --restart to discard it"
+            )
+
     def progress(self) -> Progress:
         """Return the progress at Ray Train's latest checkpoint."""
         run = self.folder / self.run_name

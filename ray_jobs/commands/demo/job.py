@@ -19,8 +19,8 @@ from ray_jobs.io import parquet
 from ray_jobs.io.storage import Location
 from ray_jobs.runtime import cluster
 from ray_jobs.runtime.resources import workers
-from ray_jobs.training.config import train_settings
-from ray_jobs.training.job import Options, train
+from ray_jobs.training.config import Options, train_settings
+from ray_jobs.training.job import train
 
 log = logging.getLogger(__name__)
 _SAMPLE = Location.parse(Path(__file__).with_name("sample"))

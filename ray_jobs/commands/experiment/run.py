@@ -22,7 +22,8 @@ from ray_jobs.runtime.resources.compute import LocalSettings
 from ray_jobs.runtime.resources.workers import Workers
 from ray_jobs.runtime.sharing import check_shared
 from ray_jobs.training import trainer
-from ray_jobs.training.job import Options, train
+from ray_jobs.training.config import Options
+from ray_jobs.training.job import train
 
 _PR_SET_PDEATHSIG = 1
 
@@ -45,7 +46,7 @@ def carry_out(runs: Sequence[ExperimentRun]) -> None:
             options = Options(first.recipe, first.layers)
             trained = train(TASKS[first.task], data, valid, first.model, options)
             seconds_file.write(json.dumps(trained.epoch_seconds).encode())
-        workers = trainer.gather(first.compute, batch_size=1)
+        workers = trainer.choose_workers(first.compute, batch_size=1)
         on_a_worker: Any = ray.remote(num_cpus=workers.threads, num_gpus=workers.gpus, max_calls=1)
         score = on_a_worker(_score)
         seconds = json.loads(seconds_file.read()) if seconds_file.exists() else None

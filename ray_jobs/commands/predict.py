@@ -16,6 +16,8 @@ from ray_jobs.runtime.resources.compute import Compute
 def predict(model: Location, text: str, compute: Compute, *, explain: bool) -> dict[str, Any]:
     """Return a model's findings in a text, as JSON data. The text `-` is standard input."""
     checkpoint = open_model(model)
+    if explain and not issubclass(checkpoint.task_type, Explains):
+        raise InputError(f"--explain does not apply to {checkpoint.manifest.task}; leave it out")
     extractor = Extractor.load(checkpoint, compute.claim())
     [result] = extractor.extract([_standard_input() if text == "-" else text])
     if result.status == "rejected":

@@ -104,6 +104,12 @@ def test_a_compacted_format_2_output_opens_whole_and_knows_what_it_forgot():
     assert [table["doc_id"].to_pylist() for table in tables] == [["kept"], ["later"]]
     rows = [{"id": "erased"}, {"text": "he was angry"}, {"id": "kept", "text": "she was glad"}]
     assert list(map(Forgotten(state.forgotten).holds, rows)) == [True, True, False]
+    assert Forgotten(state.forgotten).holds({"text": "he was angry", "clauses": ["he was"]})
+
+
+def test_a_format_3_digest_of_several_columns_keeps_its_row_out():
+    digest = hashlib.sha256(b'["a, b", ["a", "b"]]').hexdigest()[:32]
+    assert Forgotten({"text:text": {digest}}).holds({"text": "a, b", "clauses": ["a", "b"]})
 
 
 def test_a_format_4_output_knows_what_it_forgot_and_what_it_has_not_accepted():

@@ -131,7 +131,7 @@ class Columns(Settings):
         value = row.get(self.id) if self.id and isinstance(row, dict) else None
         if problem := _id_problem(value):
             raise Rejected(f"`{self.id}`: {problem}")
-        if value is None:
+        if value is None or not str(value).strip():
             return None
         return str(value if isinstance(value, str | UUID) else int(value))
 

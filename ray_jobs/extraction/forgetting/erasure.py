@@ -247,13 +247,17 @@ def _covering_parts(state: State, rows: Iterable[_InputRow]) -> dict[str, set[st
 
 
 def _doc_ids(documents: pa.Table) -> dict[staging.RowPosition, str]:
-    return dict(zip(staging.row_positions(documents), documents["doc_id"].to_pylist(), strict=True))
+    """Return each row's id. A blank one, which earlier releases stored, stands for the position."""
+    rows = zip(staging.row_positions(documents), documents["doc_id"].to_pylist(), strict=True)
+    return {at: doc_id if doc_id.strip() else position_id(*at) for at, doc_id in rows}
 
 
 def _may_be_among(ids: Set[str]) -> pc.Expression:
     """Return a filter for the rows with these ids. It passes all that might be in another form."""
     doc_id = pc.field("doc_id")
-    wanted = pa.array({unicodedata.normalize("NFC", one).strip() for one in ids}, pa.string())
+    wanted = pa.array(
+        {"", *(unicodedata.normalize("NFC", one).strip() for one in ids)}, pa.string()
+    )
     return pc.utf8_trim_whitespace(doc_id).isin(wanted) | ~pc.string_is_ascii(doc_id)
 
 

@@ -42,8 +42,11 @@ def normalize_text(text: str) -> str:
 
 
 def text_digest(row: RawRow, columns: Columns) -> str | None:
-    """Return the digest of a row's words, or None for a row with none, which is no copy."""
-    return _digest_of_words(_word_columns(row, columns))
+    """Return the digest of the first of a row's text, clauses and turns that has words.
+
+    A row with no words is no copy of another, and gets None.
+    """
+    return next(filter(None, map(_digest_of_words, _word_columns(row, columns))), None)
 
 
 def text_entry(texts: Mapping[str, str], text_column: str) -> dict[str, set[str]]:
@@ -118,18 +121,19 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.strip().encode(errors="surrogatepass")).hexdigest()[:32]
 
 
-def _digest_of_words(values: list[object]) -> str | None:
-    words = _joined(values)
+def _digest_of_words(value: object) -> str | None:
+    words = _joined([value])
     return _digest(json.dumps([words])) if words else None
 
 
 def _possible_digests(values: list[object]) -> Iterator[str | None]:
     """Yield each digest under which a row with these word columns may have been forgotten."""
-    # The run that stored it may have ignored some of the columns.
+    # The forgotten copy may have had only one of these columns.
+    yield from map(_digest_of_words, values)
+    # Ledgers before format 4 hold one digest of all the columns, exactly as they were saved.
     for size in range(1, len(values) + 1):
-        yield from (_digest_of_words(list(some)) for some in combinations(values, size))
-    # Ledgers before format 4 hold digests of texts exactly as they were saved.
-    yield _digest(json.dumps(values, default=str, sort_keys=True))
+        for some in combinations(values, size):
+            yield _digest(json.dumps(some, default=str, sort_keys=True))
 
 
 def _joined(values: list[object]) -> str:

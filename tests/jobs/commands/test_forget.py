@@ -4,6 +4,7 @@ import unicodedata
 
 import pytest
 
+from ray_jobs.io.columns import Columns
 from tests import tiny
 from tests.jobs.tables import read
 
@@ -182,6 +183,31 @@ def test_a_column_that_was_ignored_does_not_bring_it_back(extract, forget, corpu
     extract("--ignore-column", "clauses")
     forget("d.jsonl:0")
     assert "left out 1 forgotten row" in extract("--replace").out
+
+
+@pytest.mark.parametrize("forgotten", [0, 1, 2])
+def test_a_copy_may_have_other_word_columns(extract, forget, corpus, output, forgotten):
+    rows = [{"text": LETTER} | more for more in ({}, {"clauses": ["tea"]}, {"turns": ["Ada: tea"]})]
+    corpus.put("d.jsonl", rows)
+    extract()
+    assert "Also erased 2 documents" in forget(f"d.jsonl:{forgotten}").out
+    corpus.put("e.jsonl", rows)
+    assert "left out 3 forgotten rows" in extract().out
+    assert new_ids(output) == []
+
+
+@pytest.mark.parametrize("is_stored_blank", [False, True])
+def test_a_blank_id_is_no_id(extract, forget, corpus, output, monkeypatch, is_stored_blank):
+    rows = [{"id": "", "text": LETTER}, {"id": " ", "text": "tea"}, {"id": "", "text": "bus"}]
+    corpus.put("d.jsonl", rows)
+    with monkeypatch.context() as patch:
+        if is_stored_blank:
+            patch.setattr(Columns, "doc_id", lambda columns, row: row["id"])
+        extract()
+    assert forget("d.jsonl:0", "d.jsonl:1").out.endswith("erased 2 documents\n")
+    corpus.put("d.jsonl", rows[::-1])
+    assert "left out 2 forgotten rows" in extract().out
+    assert new_ids(output) == ["d.jsonl:0"]
 
 
 def test_rows_with_no_words_are_not_copies_of_each_other(extract, forget, corpus, output):

@@ -10,7 +10,7 @@ from datetime import date, datetime
 import openpyxl
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from ecre_models.data.records import Document
@@ -117,6 +117,10 @@ def test_any_ranges_can_be_read_in_any_order(tmp_path_factory, name, ranges):
 def test_any_text_survives_a_csv_file(tmp_path_factory, texts, delimiter):
     rows = [(str(n), text) for n, text in enumerate(texts)]
     content = as_csv([TABLE[0], *rows], delimiter=delimiter)
+    lines = list(filter(str.strip, content.splitlines()))
+    has_line_end = any(len(f"{text}x".splitlines()) > 1 for text in texts)
+    # A TSV file whose every line is a whole row is taken to have no quoting.
+    assume(not (has_line_end and all(line.count("\t") == 1 for line in lines)))
     assert documents(saved(tmp_path_factory.getbasetemp(), "any.csv", content)) == rows
 
 
@@ -129,6 +133,14 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, texts, delimiter):
             'id\ttext\n1\t"No\n2\t"Yes" she said\n',
             [("1", '"No'), ("2", '"Yes" she said')],
         ),
+        (
+            "inches.tsv",
+            'id\ttext\n1\t"Never, she said\n2\tI loved it\n\n3\tIt is 15"\n',
+            [("1", '"Never, she said'), ("2", "I loved it"), ("3", 'It is 15"')],
+        ),
+        ("open.tsv", 'Title\nid\ttext\n1\t"No\n2\tYes\n', [("1", '"No'), ("2", "Yes")]),
+        ("quoted.tsv", 'id\ttext\n1\t"a ""b"""\n', [("1", 'a "b"')]),
+        ("one-column.tsv", 'text\n"two\nlines"\n', [(None, "two\nlines")]),
         ("long.csv", f"text\n{'a' * 200_000}\n", [(None, "a" * 200_000)]),
         ("nulls.csv", "id,text\n007,NA\n,null\n3,\n", [("007", "NA"), (None, "null"), ("3", None)]),
         ("number.xlsx", as_workbook([["text"], [42]]), [(None, "42")]),

@@ -2,7 +2,6 @@
 
 import csv
 import io
-from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, BinaryIO
@@ -43,7 +42,7 @@ class DelimitedRows(CellRows):
         # Spaces that begin a text count in its offsets, unless the header shows them to be padding.
         as_written = next(islice(csv.reader(sample, delimiter=separator), header.row, None), [])
         self._dialect["skipinitialspace"] = any(name.startswith(" ") for name in as_written[1:])
-        if separator == "\t" and self._has_literal_quotes():
+        if separator == "\t" and self._has_literal_quotes(header):
             self._dialect["quoting"] = csv.QUOTE_NONE
 
     def _rate_separator(self, sample: list[str], separator: str) -> tuple[int, int, int]:
@@ -53,17 +52,25 @@ class DelimitedRows(CellRows):
         fitting = sum(fits_header(header, cells) for cells in rows[header.row + 1 :])
         return header.known_names, count_filled(header.names), fitting
 
-    def _has_literal_quotes(self) -> bool:
+    def _has_literal_quotes(self, header: Header) -> bool:
         """Return whether the quotes in a TSV file are part of its texts.
 
-        Spreadsheets quote a TSV's cells as they do a CSV's, but most scripts quote nothing.
+        Spreadsheets quote a TSV's cells as they do a CSV's, but most scripts quote nothing. That
+        shows in a quote that closes inside a cell, or in quotes that would join whole rows.
         """
+        reader, rows = csv.reader(self._text.lines(), **self._dialect), 0
         try:
-            deque(csv.reader(self._text.lines(), **self._dialect), maxlen=0)
+            for _ in reader:
+                rows += 1
         except csv.Error as error:
-            # A quote that is open at the end may also mean that the file was cut short.
-            return "expected after" in str(error)
-        return False
+            if "expected after" in str(error):
+                return True
+            rows += 1  # A quote that is open at the end may also mean that the file was cut short.
+        tabs = len(header.names) - 1
+        if reader.line_num == rows or not tabs:
+            return False
+        lines = islice(self._text.lines(), header.row, None)
+        return all(line.count("\t") == tabs for line in lines if line.strip())
 
     def _records(self) -> Iterator[tuple[Header, list[str]]]:
         [header] = self._headers

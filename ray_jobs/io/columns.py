@@ -92,7 +92,7 @@ class Columns(Settings):
     @property
     def read_options(self) -> ReadOptions:
         """The part of these settings that `open_rows` needs."""
-        return ReadOptions(tuple(self.of_fields(()).values()), self.encoding)
+        return ReadOptions(tuple(self.of_fields(()).values()), self.encoding, self.id)
 
     @property
     def kept(self) -> dict[str, str]:

@@ -29,6 +29,9 @@ class ReadOptions(NamedTuple):
     encoding: str | None = None
     """The encoding of a text file. None stands for UTF-8."""
 
+    id_column: str = "id"
+    """A row that names this column beside a text column is more surely a header."""
+
 
 class RejectedRow(dict[str, Any]):
     """A row that holds no document, but still has its id and its other values."""

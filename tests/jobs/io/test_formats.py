@@ -53,7 +53,7 @@ def documents(file, **settings):
     """Each row's id, and its text or why it is rejected."""
     columns, found = Columns(**settings), []
     size = columns.inspect(file, [])
-    with open_rows(file, {"id", columns.text}, options=columns.read_options) as reader:
+    with open_rows(file, {columns.id, columns.text}, options=columns.read_options) as reader:
         for row in reader.read(0, size.rows):
             try:
                 found.append((columns.doc_id(row), columns.document(row, []).text))
@@ -156,6 +156,30 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, texts, delimiter):
 )
 def test_particular_files(tmp_path, name, content, expected):
     assert documents(saved(tmp_path, name, content)) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ("text,type,lang\nGood,text,en\nPagi,text,id\nSad,text,en\n", ["Good", "Pagi", "Sad"]),
+        ("text,type,lang\nPagi,text,id\n", ["Pagi"]),
+        ("Survey results, March 2026\ntext,rating\nGood,5\n", ["Good"]),
+        ("Report;Q1\nText;Rating\nGood;5\n", ["Good"]),
+        ("Made;today\nBy;Ada\n\nText;Rating\nGood;5\n", ["Good"]),
+        ("Text\nText,Rating\nGood,5\n", ["Good"]),
+        ("text\nGood\nCall, text\nSad\n", ["Good", "Call, text", "Sad"]),
+        (as_workbook([["Exported", date(2026, 3, 1)], ["Text", "Stars"], ["Good", 5]]), ["Good"]),
+    ],
+    ids=["id", "first id", "comma", "semicolon", "block", "lone cell", "one column", "workbook"],
+)
+def test_neither_a_title_nor_data_is_taken_for_the_header(tmp_path, content, texts):
+    file = saved(tmp_path, "a.csv" if isinstance(content, str) else "a.xlsx", content)
+    assert [text for _, text in documents(file)] == texts
+
+
+def test_the_given_id_column_shows_the_header(tmp_path):
+    file = saved(tmp_path, "a.csv", "made,today\nby,ada\ndoc,text\n1,Good\n")
+    assert documents(file, id="doc") == [("1", "Good")]
 
 
 def test_a_row_that_lacks_its_quotes_is_rejected_and_not_cut_short(tmp_path):

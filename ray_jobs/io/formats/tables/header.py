@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from contextlib import suppress
 from datetime import date
 from itertools import islice
@@ -23,7 +23,7 @@ class Header(NamedTuple):
     row: int
     names: list[str]
     known_names: int
-    """How many of the text columns and `id` it names. With no text column, this is 0."""
+    """How many of the text and id columns it names. With no text column, this is 0."""
 
 
 class CellRows(StreamedRows[tuple[Header, Sequence[Any]]]):
@@ -35,22 +35,27 @@ class CellRows(StreamedRows[tuple[Header, Sequence[Any]]]):
         return {name for header in self._headers for name in header.names if name.strip()}
 
     def _find_header(self, rows: Iterable[Sequence[Any]]) -> Header:
-        """Return the first row that names the most known columns, or else the widest row."""
+        """Return the first row that names a text column, or else the widest row.
+
+        A lone cell, or a row above an empty one, may be a title. A later row then wins if it names
+        more known columns, or if more of the rows below it are as wide as it is.
+        """
+        grid = [[str(cell) for cell in cells] for cells in islice(rows, HEADER_SEARCH_ROWS)]
+        widths = list(map(_width, grid))
         text_columns = set(map(normalized, self._options.text_columns))
-        headers, table_width = [], 0
-        for number, cells in enumerate(islice(rows, HEADER_SEARCH_ROWS)):
-            names = [str(cell) for cell in cells]
-            known = set(map(normalized, names)) & {*text_columns, "id"}
-            width = _width(names)
-            # Below a row that is as wide, a lone "text" is a value, such as a message's type.
-            is_header = known & text_columns and (width > table_width or len(known) > 1)
-            headers.append(Header(number, names, len(known) if is_header else 0))
-            if count_filled(names) > 1:
-                table_width = max(table_width, width)
-        best = max(headers, key=lambda header: header.known_names, default=Header(0, [], 0))
-        if not best.known_names:
+        id_columns = {"id", normalized(self._options.id_column)} - {""}
+        headers = []
+        for number, names in enumerate(grid):
+            known = set(map(normalized, names)) & (text_columns | id_columns)
+            if known & text_columns and not _is_data(grid, number, text_columns, id_columns):
+                headers.append(Header(number, names, len(known)))
+                if count_filled(names) > 1 and any(widths[number + 1 : number + 2]):
+                    break
+        if not headers:
             # A table with no text column is refused, and its columns are listed in the message.
-            return max(headers, key=lambda header: _width(header.names), default=best)
+            others = (Header(number, names, 0) for number, names in enumerate(grid))
+            return max(others, key=lambda header: widths[header.row], default=Header(0, [], 0))
+        best = max(headers, key=lambda h: (h.known_names, widths[h.row :].count(widths[h.row])))
         self._match(best.names)  # This refuses a column that is there twice.
         return best
 
@@ -63,6 +68,31 @@ class CellRows(StreamedRows[tuple[Header, Sequence[Any]]]):
             )
         values = (None if cell == "" else cell for cell in cells)
         return dict(zip(header.names, values, strict=False))
+
+
+def _is_data(
+    grid: Sequence[Sequence[str]], number: int, text_columns: Set[str], id_columns: Set[str]
+) -> bool:
+    """Return whether `text` in a row is a value, such as a message's type, and names no column.
+
+    It can be one only below a row that is as wide, which is then either the header or a title.
+    """
+    cells = list(map(normalized, grid[number]))
+    above = [row for row in grid[:number] if count_filled(row) > 1 and _width(row) >= _width(cells)]
+    if not above:
+        return False
+    column = next(index for index, cell in enumerate(cells) if cell in text_columns)
+    below = (list(map(normalized, row)) for row in grid[number + 1 :])
+    # The same row again is the header of a second file that was appended.
+    if any(row != cells and row[column : column + 1] == [cells[column]] for row in below):
+        return True
+    if not id_columns.isdisjoint(cells):
+        return False
+    has_number = any(isinstance(parse_cell(cell), int | float) for cell in cells)
+    is_deep_in_a_table = len(above) > 1 and count_filled(grid[number - 1]) > 0
+    first = above[0]
+    has_header = "".join(first).islower() or not id_columns.isdisjoint(map(normalized, first))
+    return has_number or is_deep_in_a_table or has_header
 
 
 def count_filled(cells: Iterable[Any]) -> int:

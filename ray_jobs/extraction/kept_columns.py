@@ -9,7 +9,7 @@ import pyarrow as pa
 from ecre_models.errors import InputError, Rejected
 from ray_jobs.io.columns import Columns, nearest_names
 from ray_jobs.io.formats import RawRow, open_rows
-from ray_jobs.io.formats.tables.header import parse_cell
+from ray_jobs.io.formats.tables.header import is_missing, parse_cell
 from ray_jobs.io.storage import Location
 from ray_jobs.ledger.entries import Kept
 from ray_jobs.ledger.files.layout import column_name
@@ -101,6 +101,8 @@ def kept_values(row: RawRow, columns: Sequence[Kept]) -> dict[str, object]:
 
 def _convert(value: object, kind: str) -> object:
     if value is None or value != value:  # pandas has NaN where a value is missing.
+        return None
+    if isinstance(value, str) and kind != "string" and is_missing(value):
         return None
     if isinstance(value, str) and kind in ("int64", "double", "bool", "date"):
         value = parse_cell(value)  # A CSV file has nothing but strings.

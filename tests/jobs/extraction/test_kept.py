@@ -69,6 +69,22 @@ def test_a_value_is_never_turned_into_another(value, kind):
     assert kept_values({"a": float("nan")}, [Kept("a", kind)]) == {"a": None}
 
 
+@pytest.mark.parametrize(
+    ("cell", "kind", "value"),
+    [
+        *((cell, "int64", None) for cell in ("NA", "nan", " ", "#N/A", "NULL", "\\N")),
+        ("NaT", "timestamp", None),
+        (".5", "double", 0.5),
+        ("-.5", "double", -0.5),
+        ("1.10", "double", 1.1),
+        ("1.10", "string", "1.10"),
+        ("NA", "string", "NA"),
+    ],
+)
+def test_a_cell_is_read_as_its_columns_type(cell, kind, value):
+    assert kept_values({"a": cell}, [Kept("a", kind)]) == {"a": value}
+
+
 def test_a_type_can_be_chosen_and_a_partition_key_is_not_kept_twice(extract, corpus, output):
     assert extract("--keep-column=stars").code == 0
     corpus.put("day=1/b.jsonl", [{"text": "tea", "stars": 4.5}])

@@ -262,6 +262,7 @@ def test_sparks_timestamps_keep_their_year(tmp_path, store_schema):
 
 def test_a_csv_column_is_typed_only_where_every_value_fits(tmp_path):
     content = "text,stars,price,day,zip,local\na,4,1.50,2026-01-02,01234,1/2/26\nb,,2,,98765,\n"
+    content += "c,NA,.5, ,NA,NA\n"
     expected = {"stars": pa.int64(), "price": pa.float64(), "day": pa.date32()}
     expected |= {"zip": pa.string(), "local": pa.string()}
     with open_rows(saved(tmp_path, "a.csv", content), expected) as reader:

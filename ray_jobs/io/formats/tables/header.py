@@ -1,6 +1,5 @@
 """What CSV files and spreadsheets share: rows of cells below a header that has to be found."""
 
-import json
 import re
 from collections.abc import Collection, Iterable, Sequence, Set
 from contextlib import suppress
@@ -8,13 +7,16 @@ from datetime import date
 from itertools import islice
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from ecre_models.errors import Rejected
 from ray_jobs.io.formats.rows import RawRow, StreamedRows, normalized
 
 HEADER_SEARCH_ROWS = 50
 """The header has to be among this many of a table's first rows."""
 
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]*|(?=\.[0-9]))(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"}
 
 
 class Header(NamedTuple):
@@ -69,6 +71,9 @@ class CellRows(StreamedRows[tuple[Header, Sequence[Any]]]):
         values = (None if cell == "" else cell for cell in cells)
         return dict(zip(header.names, values, strict=False))
 
+    def _type_of(self, values: list[Any]) -> pa.DataType:
+        return super()._type_of([v for v in values if not (isinstance(v, str) and is_missing(v))])
+
 
 def _is_data(
     grid: Sequence[Sequence[str]], number: int, text_columns: Set[str], id_columns: Set[str]
@@ -112,12 +117,19 @@ def fits_header(header: Header, cells: Sequence[Any]) -> bool:
     )
 
 
+def is_missing(text: str) -> bool:
+    """Return whether a text is blank, or is how R, pandas, Excel or a database writes a null."""
+    return text.strip().lower() in _MISSING
+
+
 def parse_cell(text: str) -> object:
     """Return the number, ISO date or boolean that a text stands for beyond doubt, or the text."""
     bare = text.strip().lower()
     with suppress(ValueError):
-        if _NUMBER.fullmatch(bare) or bare in ("true", "false"):
-            return json.loads(bare)
+        if _NUMBER.fullmatch(bare):
+            return int(bare) if bare.lstrip("-").isdigit() else float(bare)
+        if bare in ("true", "false"):
+            return bare == "true"
         if re.fullmatch(r"\d{4}-\d\d-\d\d", bare):
             return date.fromisoformat(bare)
     return text

@@ -16,6 +16,7 @@ from ray_jobs.io.formats.rows import (
     StreamedRows,
     Totals,
     normalized,
+    were_turns_misread,
 )
 
 MAX_ARRAY_CHARACTERS = 100_000_000
@@ -46,10 +47,12 @@ class JsonRows(StreamedRows[Any]):
         textless_keys = set()
         for row in self._all_rows():
             if isinstance(row, dict):
-                if any(name != stored for name, stored in self._match(row).items()):
+                matches = self._match(row)
+                if any(name != stored for name, stored in matches.items()):
                     return True
-                if not self._has_text_key(row):
-                    textless_keys |= _filled_keys(row)
+                if "turns" in matches and were_turns_misread(row["turns"]):
+                    return True
+                textless_keys |= self._keys_in_place_of_text(row)
         return bool(textless_keys and textless_keys - self._keys_beside_text)
 
     def _measure(self) -> Totals:
@@ -97,10 +100,11 @@ class JsonRows(StreamedRows[Any]):
 
     def _select(self, row: RawRow) -> RawRow:
         selected = super()._select(row)
-        if isinstance(row, Rejected) or isinstance(selected, Rejected) or self._has_text_key(row):
+        if isinstance(row, Rejected) or isinstance(selected, Rejected):
             return selected
-        # Spark leaves out a key whose value is null, so a row with only the usual keys is empty.
-        if not (new_keys := _filled_keys(row) - self._keys_beside_text):
+        keys = self._keys_in_place_of_text(row)
+        # A row with no text and only the usual keys is empty.
+        if not keys or not (new_keys := keys - self._keys_beside_text):
             return selected
         listed = ", ".join(repr(key) for key in sorted(new_keys)[:5])
         expected = self._options.text_columns[0]
@@ -108,17 +112,28 @@ class JsonRows(StreamedRows[Any]):
             selected, f"the row has no `{expected}`, but has {listed}; rename the key"
         )
 
-    def _has_text_key(self, row: dict[str, Any]) -> bool:
-        columns = self._options.text_columns
-        if not row.keys().isdisjoint(columns):
-            return True
-        return not set(map(normalized, row)).isdisjoint(map(normalized, columns))
+    def _texts_of(self, row: dict[str, Any]) -> list[Any]:
+        """Return the values of a row's text columns that are not null or empty."""
+        columns = set(map(normalized, self._options.text_columns))
+        return [row[key] for key in _filled_keys(row) if normalized(key) in columns]
+
+    def _keys_in_place_of_text(self, row: dict[str, Any]) -> set[str]:
+        """Return the keys that could hold a row's words, if its text columns hold none."""
+        if any(map(row.get, self._options.text_columns)) or self._texts_of(row):
+            return set()
+        id_column = normalized(self._options.id_column)
+        keys = (key for key in _filled_keys(row) if normalized(key) != id_column)
+        return {key for key in keys if isinstance(row[key], str | list | dict)}
 
     @cached_property
     def _keys_beside_text(self) -> set[str]:
-        """The keys that have a value in the first rows that have a text."""
-        rows = (r for r in self._all_rows() if isinstance(r, dict) and self._has_text_key(r))
-        return {key for row in islice(rows, SAMPLE_ROWS) for key in _filled_keys(row)}
+        """The keys that hold something other than the text, in the first rows that have a text."""
+        keys: set[str] = set()
+        rows = (row for row in self._all_rows() if isinstance(row, dict) and self._texts_of(row))
+        for row in islice(rows, SAMPLE_ROWS):
+            texts = self._texts_of(row)
+            keys.update(key for key in _filled_keys(row) if row[key] not in texts)
+        return keys
 
 
 def parse_line(line: str) -> RawRow:
@@ -143,4 +158,4 @@ def _key_pattern(names: Iterable[str]) -> re.Pattern[str]:
 
 
 def _filled_keys(row: dict[str, Any]) -> set[str]:
-    return {key for key, value in row.items() if value is not None}
+    return {key for key, value in row.items() if value not in (None, "", [], {})}

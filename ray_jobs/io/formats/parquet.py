@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ecre_models.errors import InputError, Rejected
-from ray_jobs.io.formats.rows import RawRow, Rows
+from ray_jobs.io.formats.rows import RawRow, Rows, were_turns_misread
 from ray_jobs.io.storage import Location
 
 TERMS = b"ecre.terms"
@@ -88,6 +88,13 @@ class ParquetRows(Rows):
     def was_misread(self) -> bool:
         if any(name != stored for name, stored in self._matches.items()):
             return True
+        if "turns" in self._stored:
+            batches = self._file.iter_batches(
+                self._batch_rows, columns=["turns"], use_threads=False
+            )
+            rows = (row for batch in batches for row in _converted(batch) if isinstance(row, dict))
+            if any(were_turns_misread(row["turns"]) for row in rows):
+                return True
         paths, schema = self._file.reader.column_paths, self._file.schema
         times = [paths[n][0] for n in self._leaves if schema.column(n).physical_type == "INT96"]
         if not times:

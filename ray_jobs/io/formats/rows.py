@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, datetime
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, Generic, NamedTuple, TypeVar
 
 import pyarrow as pa
 
+from ecre_models.data.records import Document
 from ecre_models.errors import InputError, Rejected
 from ray_jobs.io.storage import Location
 
@@ -178,6 +179,17 @@ class StreamedRows(Rows, Generic[Record]):
                 names.update(row)
                 size += bytes_of(row[stored] for stored in self._match(row).values())
         return Totals(rows, size, names)
+
+
+def were_turns_misread(turns: object) -> bool:
+    """Return whether some turns need keys besides the two that earlier releases read."""
+    for turn in turns if isinstance(turns, list) else ():
+        if isinstance(turn, dict) and turn.keys() - {"speaker", "text"}:
+            with suppress(Rejected):
+                [read] = Document.from_row({"turns": [turn]}).turns or []
+                if (read.speaker, read.text) != (turn.get("speaker"), turn.get("text")):
+                    return True
+    return False
 
 
 def bytes_of(values: Iterable[object]) -> int:

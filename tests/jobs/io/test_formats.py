@@ -230,6 +230,43 @@ def test_a_row_whose_key_changed_is_rejected_and_one_with_no_text_is_empty(tmp_p
     assert documents(file)[::step] == [("1", "a"), ("2", None), ("3", rejected), ("4", None)]
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"text": "a", "content": None}, {"text": None, "content": "b"}],
+        [{"text": "a", "content": ""}, {"text": "", "content": "b"}],
+        [{"text": "a", "content": "a"}, {"content": "b"}],
+    ],
+)
+def test_a_text_under_another_key_is_rejected_though_earlier_rows_have_the_key(tmp_path, rows):
+    empty = {"id": "x", "text": None, "deleted": True}
+    file = Location.parse(tiny.write(tmp_path / "a.jsonl", [*rows, empty]))
+    rejected = "rejected: the row has no `text`, but has 'content'; rename the key"
+    assert [text for _, text in documents(file)] == ["a", rejected, None]
+    with open_rows(file, {"text"}) as reader:
+        assert reader.was_misread()
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+@pytest.mark.parametrize(
+    ("turn", "was_misread"),
+    [
+        ({"role": "Ada", "text": "tea"}, True),
+        ({"speaker": None, "name": "Ada", "text": "tea"}, True),
+        ({"speaker": "Ada", "content": "tea"}, True),
+        ({"speaker": "Ada", "role": "user", "text": "tea"}, False),
+        ({"text": "Ada: tea", "start": 1}, False),
+        ("Ada: tea", False),
+    ],
+)
+def test_turns_with_other_keys_were_misread(tmp_path, name, turn, was_misread):
+    file = Location.parse(tiny.write(tmp_path / name, [{"turns": None}, {"turns": [turn]}]))
+    with open_rows(file, {"text", "turns"}) as reader:
+        assert reader.was_misread() == was_misread
+    with open_rows(file, {"text"}) as reader:
+        assert not reader.was_misread()
+
+
 def test_planning_parses_few_lines_and_still_sees_a_late_column_or_key(tmp_path, monkeypatch):
     late = [{"text": "a", "Entities ": ["a"]}, {"正文": "b"}, {"content": "c"}]
     file = Location.parse(tiny.write(tmp_path / "a.jsonl", [{"text": "tea"}] * 5000 + late))

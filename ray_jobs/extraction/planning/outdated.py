@@ -13,7 +13,7 @@ from ecre_models.tasks.registry import TASKS
 from ray_jobs.io.columns import Columns
 from ray_jobs.io.formats import open_rows
 from ray_jobs.io.listing.files import LeftOut, Listing, below
-from ray_jobs.io.listing.links import has_link, second_links
+from ray_jobs.io.listing.links import has_link, resolved, second_links
 from ray_jobs.io.storage import Location, in_parallel
 from ray_jobs.ledger.state import State
 from ray_jobs.wording import counted
@@ -43,10 +43,15 @@ def select_files(listing: Listing, root: Location, state: State) -> FileSelectio
 
     retiring = dict(left_out)
     if unlisted:
-        for file in second_links(root, unlisted | versions):
-            retiring[file] = LeftOut.SECOND_LINK
-            if versions.pop(file, None):
-                left_out[file] = LeftOut.SECOND_LINK
+        for file, version in versions.items():
+            # A stored file that a link leads to may have changed since it was read.
+            if (target := below(root, resolved(root / file))) and target in unlisted:
+                unlisted[target] = version
+        for link, file in second_links(root, unlisted | versions).items():
+            retiring[link] = LeftOut.SECOND_LINK
+            if link in versions:
+                left_out[link] = LeftOut.SECOND_LINK
+                versions[file] = versions.pop(link)
     gone = [file for file in unlisted if listing.would_hold(root / file)]
     originals = {(posixpath.basename(f), v) for f, v in versions.items()} if gone else set()
     for file in gone:

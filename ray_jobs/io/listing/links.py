@@ -9,13 +9,13 @@ from ecre_models.errors import InputError
 from ray_jobs.io.storage import Location
 
 
-def second_links(folder: Location, versions: Mapping[str, str]) -> set[str]:
-    """Return the paths below a folder that only lead to the same file as another of them.
+def second_links(folder: Location, versions: Mapping[str, str]) -> dict[str, str]:
+    """Return the paths below a folder that lead to the same file as another, each with that other.
 
     Of a file's paths, the one with no symbolic link in it stays, or else the first by name.
     """
     if not folder.is_local:
-        return set()
+        return {}
     # The paths of one file have one version, so most files need no further look.
     sharing = Counter(versions.values())
     by_file: dict[object, list[str]] = defaultdict(list)
@@ -23,17 +23,22 @@ def second_links(folder: Location, versions: Mapping[str, str]) -> set[str]:
         if sharing[version] > 1:
             with suppress(OSError):
                 by_file[_identity(folder / name)].append(name)
-    return {
-        name
-        for names in by_file.values()
-        if len(names) > 1
-        for name in sorted(names, key=lambda name: (has_link(folder / name), name))[1:]
-    }
+    links: dict[str, str] = {}
+    for names in by_file.values():
+        if len(names) > 1:
+            first, *others = sorted(names, key=lambda name: (has_link(folder / name), name))
+            links |= dict.fromkeys(others, first)
+    return links
+
+
+def resolved(file: Location) -> Location:
+    """Return the location to which a path's symbolic links lead."""
+    return Location(file.fs, os.path.realpath(file.path)) if file.is_local else file
 
 
 def has_link(file: Location) -> bool:
     """Return whether a path passes through a symbolic link."""
-    return file.is_local and os.path.realpath(file.path) != file.path
+    return resolved(file).path != file.path
 
 
 def check_not_dangling(path: str) -> None:

@@ -42,6 +42,19 @@ def test_links_and_unfinished_files_are_left_out_and_counted(
     assert_exact(output, corpus.files, [emotion_model])
 
 
+def test_a_link_to_a_stored_file_is_read_under_the_stored_path(
+    extract, corpus, output, emotion_model
+):
+    picked = corpus.folder / "picked"
+    picked.mkdir()
+    (picked / "c.parquet").symlink_to("../c.parquet")
+    extract("--root", corpus.folder, "--limit", 1, source=corpus.folder / "c.parquet")
+    assert "read 6 rows" in extract(source=picked).out
+    corpus.put("c.parquet", tiny.corpus(3, seed=7))
+    assert "read 3 rows" in extract(source=picked).out
+    assert_exact(output, {"c.parquet": corpus.files["c.parquet"]}, [emotion_model])
+
+
 def test_the_summary_counts_the_ids_that_it_saw_twice(extract, corpus, relation_model):
     corpus.put("copy.jsonl", [*corpus.files["a.parquet"] * 2, {"text": "tea"}, {"text": "tea"}])
     assert "saw 2 ids twice or more;" in extract("--model", relation_model).out

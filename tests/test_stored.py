@@ -93,7 +93,7 @@ def test_a_format_1_output_opens_whole_and_can_be_changed(tmp_path):
     assert leftovers(journal, layout.stored_files(output)) == []
 
     with claim(journal, state.root) as writer:
-        writer.retire(planner.holding(state, ["day=1/a.parquet"]))
+        writer.retire(planner.files_by_part(state, ["day=1/a.parquet"]))
     assert documents() == sorted(["2-0", "2-1"] * 2)
 
 

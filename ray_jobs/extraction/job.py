@@ -111,7 +111,7 @@ def _claim(preflight: Preflight, settings: ExtractSettings, summary: Summary) ->
             writer.commit([], retired=sorted(goal.lost))
         if preflight.verified_files:
             writer.commit([], checked_files=preflight.verified_files)
-        writer.retire(planner.holding(state, preflight.dropped))
+        writer.retire(planner.files_by_part(state, preflight.dropped))
         writer.retire(planner.replaced(state, goal, goal.versions))
         if parts := misplaced(state):
             writer.move(parts)
@@ -186,7 +186,7 @@ def _failures(preflight: Preflight, settings: ExtractSettings, summary: Summary)
         left = set(planner.unfinished(state, goal)) - summary.unreadable.keys()
         if left:
             summary.notes.append(f"--limit left rows for a later run, beginning in {min(left)}")
-    for task in sorted(planner.behind(state, goal)):
+    for task in sorted(planner.outdated_tasks(state, goal)):
         summary.notes.append(f"{task} still holds results of older versions; run its model too")
     for task in goal.setups:
         stored = sum((part.counts for part in state.parts.values() if part.task == task), Counts())

@@ -150,7 +150,7 @@ def split(unit: Unit, sizes: Sequence[Sequence[int]], unit_bytes: int) -> list[U
     return [unit._replace(slices=slices) for slices in groups]
 
 
-def current(state: State, goal: Goal, file: str, task: str) -> list[tuple[Part, Slice]]:
+def current_results(state: State, goal: Goal, file: str, task: str) -> list[tuple[Part, Slice]]:
     """Return a task's results for a file that are to stay."""
     stale = set(_results(state, goal, file, task).stale)
     return [r for r in state.results_of(file) if r[0].task == task and r[0].name not in stale]
@@ -158,22 +158,20 @@ def current(state: State, goal: Goal, file: str, task: str) -> list[tuple[Part, 
 
 def replaced(state: State, goal: Goal, files: Iterable[str]) -> dict[str, set[str]]:
     """Return, for each part, those of `files` whose rows in it have a complete replacement."""
-    retiring: dict[str, set[str]] = defaultdict(set)
-    for file in files:
-        for task in goal.setups:
-            results = _results(state, goal, file, task)
-            for name in results.stale if _is_whole(results.kept) else []:
-                retiring[name].add(file)
-    return retiring
+    return superseded(state, goal, files, only_if_replaced=True)
 
 
-def superseded(state: State, goal: Goal, files: Iterable[str]) -> dict[str, set[str]]:
+def superseded(
+    state: State, goal: Goal, files: Iterable[str], *, only_if_replaced: bool = False
+) -> dict[str, set[str]]:
     """Return, for each part, those of `files` whose rows in it go once the goal is reached."""
     retiring: dict[str, set[str]] = defaultdict(set)
     for file in files:
         for task in goal.setups:
-            for name in _results(state, goal, file, task).stale:
-                retiring[name].add(file)
+            results = _results(state, goal, file, task)
+            if not only_if_replaced or _is_whole(results.kept):
+                for name in results.stale:
+                    retiring[name].add(file)
     return retiring
 
 
@@ -188,14 +186,16 @@ def doubled(state: State) -> dict[str, set[str]]:
         for part, piece in state.results_of(file):
             by_task[part.task].append((part, piece))
         for found in (found for found in by_task.values() if len(found) > 1):
+            # A part that is rewritten moves to the ledger's end, but keeps these two numbers.
+            found.sort(key=lambda result: (result[0].results_version, result[0].batch_number))
             kinds = {(p.version, part.setup, part.results_version): 0 for part, p in found[::-1]}
-            choices = [_sorted_out(found, partial(_is_like, *kind)) for kind in kinds]
+            choices = [_kept_and_stale(found, partial(_is_in_set, *kind)) for kind in kinds]
             for name in max(choices, key=lambda choice: _is_whole(choice.kept)).stale:
                 retiring[name].add(file)
     return retiring
 
 
-def behind(state: State, goal: Goal) -> set[str]:
+def outdated_tasks(state: State, goal: Goal) -> set[str]:
     """Return the tasks outside the goal that hold results of files which have changed since."""
     return {
         part.task
@@ -205,7 +205,7 @@ def behind(state: State, goal: Goal) -> set[str]:
     }
 
 
-def holding(state: State, files: Iterable[str]) -> dict[str, set[str]]:
+def files_by_part(state: State, files: Iterable[str]) -> dict[str, set[str]]:
     """Return, for each part of any task, those of `files` that it has rows of."""
     found: dict[str, set[str]] = defaultdict(set)
     for file in files:
@@ -221,17 +221,16 @@ class _Results(NamedTuple):
 
 
 def _results(state: State, goal: Goal, file: str, task: str) -> _Results:
-    return _sorted_out([r for r in state.results_of(file) if r[0].task == task], goal.keeps)
+    return _kept_and_stale([r for r in state.results_of(file) if r[0].task == task], goal.keeps)
 
 
-def _is_like(version: str, setup: Setup, latest_release: int, part: Part, piece: Slice) -> bool:
-    return (piece.version, part.setup) == (
-        version,
-        setup,
-    ) and part.results_version <= latest_release
+def _is_in_set(version: str, setup: Setup, latest_release: int, part: Part, piece: Slice) -> bool:
+    """Return whether a part's slice is in the set of results with this file version and setup."""
+    is_same_work = piece.version == version and part.setup == setup
+    return is_same_work and part.results_version <= latest_release
 
 
-def _sorted_out(
+def _kept_and_stale(
     stored: Iterable[tuple[Part, Slice]], keeps: Callable[[Part, Slice], bool]
 ) -> _Results:
     results = _Results([], [])

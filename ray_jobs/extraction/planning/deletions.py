@@ -22,7 +22,7 @@ def planned_deletions(preflight: Preflight, files_to_read: Iterable[str]) -> lis
     for inputs_by_part in (
         planner.superseded(state, goal, files_to_read),
         planner.replaced(state, goal, goal.versions),
-        planner.holding(state, preflight.dropped),
+        planner.files_by_part(state, preflight.dropped),
         {name: files - goal.versions.keys() for name, files in planner.doubled(state).items()},
         {name: {piece.file for piece in state.parts[name].slices} for name in goal.lost},
     ):

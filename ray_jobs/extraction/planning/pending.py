@@ -95,7 +95,7 @@ def rejected_rows(preflight: Preflight) -> list[planner.Unit]:
     slices_by_part: dict[str, dict[str, Slice]] = defaultdict(dict)
     for file in goal.versions:
         for task in goal.setups:
-            for part, piece in planner.current(state, goal, file, task):
+            for part, piece in planner.current_results(state, goal, file, task):
                 if part.counts.rejected:
                     slices_by_part[part.name][file] = piece
 

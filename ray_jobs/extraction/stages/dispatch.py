@@ -119,7 +119,9 @@ class Dispatcher:
             row = patch.slices[0]
             [part] = [
                 part
-                for part, piece in planner.current(writer.state, self._goal, row.file, patch.task)
+                for part, piece in planner.current_results(
+                    writer.state, self._goal, row.file, patch.task
+                )
                 if piece.start <= row.start < piece.stop
             ]
             writer.commit([staging.amended(writer.output, writer.claim, part, patch)], [part.name])

@@ -1,12 +1,13 @@
 from collections import Counter
 from datetime import UTC, datetime
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ecre_models.tasks.base import RESULTS_VERSION
 from ray_jobs.ledger import planner
-from ray_jobs.ledger.entries import Counts, Entry, Part, Setup
+from ray_jobs.ledger.entries import Counts, Entry, Part, Setup, Slice
 from ray_jobs.ledger.state import State
 
 SETUP = Setup(model="m", text_column="text", id_column="id")
@@ -22,7 +23,7 @@ def plan(state, goal, sizes, unit_rows, limit=None):
     return planner.cut(planner.gaps(state, goal, sizes, limit), unit_rows)
 
 
-def commit(state, units, results_version=RESULTS_VERSION):
+def commit(state, units, results_version=RESULTS_VERSION, batch=0):
     for unit in units:
         parts = [
             Part(
@@ -34,10 +35,15 @@ def commit(state, units, results_version=RESULTS_VERSION):
                 slices=unit.slices,
                 files=[],
                 counts=Counts(),
+                batch=batch,
             )
             for task in unit.tasks
         ]
-        state.apply(Entry(run_id="", time=datetime.now(UTC), release="", root="/", added=parts))
+        apply(state, added=parts)
+
+
+def apply(state, **changes):
+    state.apply(Entry(run_id="", time=datetime.now(UTC), release="", root="/", **changes))
 
 
 @given(sizes, st.data())
@@ -104,6 +110,24 @@ def test_any_run_finishes_a_file_whose_redoing_was_interrupted():
     assert plan(state, goal, sizes, 2) == [second]
     commit(state, [second])
     assert planner.replaced(state, goal, sizes) == {"0x": {"a"}}
+
+
+@pytest.mark.parametrize(
+    ("old", "old_release", "new", "is_surplus"),
+    [
+        (Slice("a", "1", 9, 0, 9), RESULTS_VERSION, Slice("a", "2", 9, 0, 9), True),
+        (Slice("a", "1", 9, 0, 9), 3, Slice("a", "1", 9, 0, 9), True),
+        (Slice("a", "1", 9, 0, 3), 3, Slice("a", "1", 9, 3, 6), False),
+    ],
+    ids=["a changed file", "a redone file", "no overlap"],
+)
+def test_rewriting_an_older_part_does_not_make_it_the_latest(old, old_release, new, is_surplus):
+    state = State()
+    commit(state, [planner.Unit(("x",), [old])], old_release, batch=1)
+    commit(state, [planner.Unit(("x",), [new])], batch=2)
+    assert planner.doubled(state) == ({"0x": {"a"}} if is_surplus else {})
+    apply(state, added=[state.parts["0x"].model_copy(update={"name": "copy"})], retired=["0x"])
+    assert planner.doubled(state) == ({"copy": {"a"}} if is_surplus else {})
 
 
 def test_the_first_unit_can_be_small_and_no_unit_has_too_many_files():

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pyarrow.compute as pc
 
-from ray_jobs.extraction.forgetting.forgotten import words_of
+from ecre_models.text.markup import plain_words
 from ray_jobs.io import parquet
 from ray_jobs.io.columns import Columns
 from ray_jobs.io.formats import is_one_document, open_rows
@@ -42,7 +42,7 @@ def _is_empty(file: Location, columns: Columns) -> bool:
         ) as reader:
             rows = reader.read(0, 1)
         if rows and is_one_document(file.name):
-            return isinstance(rows[0], dict) and not words_of(rows[0], columns)
+            return isinstance(rows[0], dict) and not plain_words(rows[0].get("text", "")).strip()
         return not rows
     return False
 

@@ -173,6 +173,15 @@ def test_an_emptied_file_needs_the_same_decision(extract, corpus, output, name, 
     assert files == {*corpus.files, "d.txt"} - {name}
 
 
+@pytest.mark.parametrize("rest", ["", "\n\nNOTE no speech\n", "\n\n00:01.000 --> 00:02.000\n"])
+def test_subtitles_with_no_words_left_count_as_emptied(extract, corpus, rest):
+    (corpus.folder / "d.vtt").write_text("WEBVTT\n\n00:01.000 --> 00:02.000\nshe was glad\n")
+    extract()
+    (corpus.folder / "d.vtt").write_text(f"WEBVTT{rest}")
+    refused = extract()
+    assert (refused.code, "d.vtt had results, and became empty" in refused.err) == (2, True)
+
+
 def test_an_empty_file_that_had_no_results_needs_no_decision(extract, forget, corpus):
     (corpus.folder / "blank.txt").write_text("\n")
     (corpus.folder / "private.txt").write_text("she was glad")

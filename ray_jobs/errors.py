@@ -8,8 +8,11 @@ class RunFailed(Exception):
     """The run began, and could not finish. The message says what to do next."""
 
 
-class StorageFailed(RunFailed, OSError):
-    """A disk is full or a store is down, so there is no use in trying again at once."""
+class StorageFailed(RunFailed):
+    """A disk is full or a store is down, so there is no use in trying again at once.
+
+    It is no `OSError`, because the code that catches one blames a single file and goes on.
+    """
 
     @classmethod
     def disk_full(cls, path: object = None) -> Self:

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from ray_jobs.errors import RunFailed
+from ray_jobs.errors import RunFailed, StorageFailed
 from ray_jobs.io.storage import Location
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ def held(file: Location) -> Iterator[None]:
 
     def keep_beating() -> None:
         while not released.wait(BEAT_SECONDS):
-            with suppress(OSError):  # The next beat tries again.
+            with suppress(OSError, StorageFailed):  # The next beat tries again.
                 file.write(next(beats))
 
     file.write(next(beats))
@@ -45,7 +45,7 @@ def held(file: Location) -> Iterator[None]:
     finally:
         released.set()
         heartbeat.join()
-        with suppress(OSError):
+        with suppress(OSError, StorageFailed):
             file.delete()
 
 

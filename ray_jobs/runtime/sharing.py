@@ -8,6 +8,7 @@ import ray
 from ray.exceptions import RayError
 
 from ecre_models.errors import InputError
+from ray_jobs.errors import StorageFailed
 from ray_jobs.io.storage import Location
 from ray_jobs.runtime import cluster
 from ray_jobs.runtime.resources.placement import on_node
@@ -48,6 +49,6 @@ def _first_unseen(paths: dict[str, str]) -> str | None:
         try:
             if not Location.parse(url).exists():
                 return name
-        except (InputError, OSError) as error:
+        except (InputError, OSError, StorageFailed) as error:
             return f"{name} ({error})"
     return None

@@ -9,6 +9,7 @@ from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.summary import scalar
 
+from ray_jobs.errors import StorageFailed
 from ray_jobs.io.storage import Location
 
 LOGS = "logs"
@@ -35,7 +36,7 @@ class TensorBoardLog:
             summary = scalar(name, value)
             self._writer.write_event(Event(wall_time=time.time(), step=step, summary=summary))
         if time.monotonic() - self._copied > _SECONDS_BETWEEN_COPIES:
-            with suppress(OSError):  # The next copy holds it all.
+            with suppress(OSError, StorageFailed):  # The next copy holds it all.
                 self._copy()
 
     def close(self) -> None:

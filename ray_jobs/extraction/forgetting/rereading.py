@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from ecre_models.errors import InputError
 from ecre_models.tasks.registry import TASKS
+from ray_jobs.errors import StorageFailed
 from ray_jobs.extraction.forgetting.forgotten import (
     Forgotten,
     normalize_text,
@@ -59,6 +60,8 @@ def forgotten_rows(file: Location, forgotten: Forgotten) -> list[int] | None:
 
     try:
         return [number for number, row in enumerate(rows()) if forgotten.holds(row)]
+    except StorageFailed:
+        raise
     except Exception:  # Damage can surface as any error, and must stop no other file.
         return None
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 import pyarrow.compute as pc
 
 from ecre_models.text.markup import plain_words
+from ray_jobs.errors import StorageFailed
 from ray_jobs.io import parquet
 from ray_jobs.io.columns import Columns
 from ray_jobs.io.formats import is_one_document, open_rows
@@ -32,8 +33,7 @@ def emptied_files(
 
 
 def _is_empty(file: Location, columns: Columns) -> bool:
-    # Damage can surface as any error. The run names such a file, and keeps its results.
-    with suppress(Exception):
+    try:
         with file.open() as stream:
             if not stream.read(1):
                 return True
@@ -44,7 +44,10 @@ def _is_empty(file: Location, columns: Columns) -> bool:
         if rows and is_one_document(file.name):
             return isinstance(rows[0], dict) and not plain_words(rows[0].get("text", "")).strip()
         return not rows
-    return False
+    except StorageFailed:
+        raise
+    except Exception:  # Damage can surface as any error. The run names the file and keeps its rows.
+        return False
 
 
 def _has_ok_row(journal: Journal, file: str) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from ecre_models.tasks.registry import TASKS
+from ray_jobs.errors import StorageFailed
 from ray_jobs.io.columns import Columns
 from ray_jobs.io.formats import open_rows
 from ray_jobs.io.listing.files import LeftOut, Listing, below
@@ -92,6 +93,8 @@ def check_old_readings(
         try:
             with open_rows(root / file, names, versions[file], options) as rows:
                 return rows.was_misread()
+        except StorageFailed:
+            raise
         except Exception as error:  # Damage can surface as any error. The next run tries again.
             log.warning("%s keeps its results unchecked: %s", file, error)
             return None

@@ -11,6 +11,7 @@ from itertools import islice
 import pyarrow.compute as pc
 
 from ecre_models.errors import InputError
+from ray_jobs.errors import StorageFailed
 from ray_jobs.extraction.config import ExtractSettings
 from ray_jobs.extraction.planning.preflight import Preflight
 from ray_jobs.extraction.reporting.summary import Summary
@@ -52,6 +53,8 @@ def waves(
             return settings.columns.inspect(
                 location, preflight.optional_columns, (), goal.versions[file]
             )
+        except StorageFailed:
+            raise
         except (InputError, OSError) as problem:
             return problem
         except Exception as error:  # Damage can surface as any error, and must stop no other file.

@@ -7,6 +7,7 @@ from itertools import count
 import pandas
 import pytest
 
+from ray_jobs.errors import StorageFailed
 from ray_jobs.extraction.planning import pending
 from ray_jobs.extraction.stages import dispatch
 from ray_jobs.extraction.stages.pipeline import Interrupted
@@ -298,6 +299,23 @@ def test_a_run_that_is_disturbed_fails_and_the_next_is_exact(
     } == listed
     assert extract(model=model).code == 0
     assert_exact(output, corpus.files, [model])
+
+
+@pytest.mark.parametrize("good_opens", [0, 2, 3], ids=["preflight", "planning", "reading"])
+def test_an_outage_ends_the_run_and_blames_no_file(extract, corpus, monkeypatch, good_opens):
+    extract()
+    corpus.put("a.parquet", tiny.corpus(3, seed=5))
+    real, opens = Location.open, count()
+
+    def failing(file, *arguments):
+        if file.name == "a.parquet" and next(opens) == good_opens:
+            raise StorageFailed("the server does not answer")
+        return real(file, *arguments)
+
+    monkeypatch.setattr(Location, "open", failing)
+    result = extract()
+    assert (result.code, "could not be read" in result.err) == (1, False)
+    assert result.err.endswith("ecre: the server does not answer\n")
 
 
 def test_a_gap_in_the_ledger_is_refused(extract, output):

@@ -10,11 +10,13 @@ from datetime import date, datetime
 import openpyxl
 import pyarrow as pa
 import pytest
+from fsspec.implementations.memory import MemoryFileSystem
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from ecre_models.data.records import Document
 from ecre_models.errors import InputError, Rejected
+from ray_jobs.errors import StorageFailed
 from ray_jobs.io.columns import Columns
 from ray_jobs.io.formats import json_rows, open_rows
 from ray_jobs.io.storage import Location
@@ -214,6 +216,19 @@ def test_another_encoding_is_refused_with_its_line_until_it_is_given(
     with pytest.raises(InputError, match=f"{name} is not UTF-8, at line {line};.*--encoding"):
         documents(file)
     assert documents(file, encoding=encoding)[-1] == (None, "Zoë")
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.jsonl", "a.csv.gz", "a.json.zst", "a.xlsx"])
+def test_an_outage_is_not_taken_for_damage(monkeypatch, name):
+    class Unreachable(io.BytesIO):
+        def read(self, *arguments):
+            raise StorageFailed("the server does not answer")
+
+        read1 = readinto = read
+
+    monkeypatch.setattr(MemoryFileSystem, "open", lambda *_, **__: Unreachable(b"x" * 5000))
+    with pytest.raises(StorageFailed, match=r"^the server does not answer$"):
+        documents(Location(MemoryFileSystem(), name))
 
 
 def test_an_array_past_the_limit_is_refused(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, BinaryIO
@@ -27,7 +28,8 @@ class WorkbookRows(CellRows):
             ) from None
 
     def _open(self, stream: BinaryIO) -> None:
-        workbook = CalamineWorkbook.from_filelike(stream)
+        # Calamine would report an error of the store as damage to the workbook.
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
         names = [s.name for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         sheets = [workbook.get_sheet_by_name(name).to_python() for name in names]
         tables = [(self._find_header(rows), rows) for rows in sheets]

@@ -144,7 +144,8 @@ class Columns(Settings):
     ) -> Size:
         """Measure a file, and refuse it if a column is missing or has the wrong type throughout."""
         fields = self.of_fields([*extra, *required])
-        with open_rows(file, {self.id, *fields.values()}, version, self.read_options) as reader:
+        names = {self.id, *fields.values()}
+        with open_rows(file, names, version, self.read_options, take_turns=True) as reader:
             if not (rows := reader.count()):
                 return Size(0, 0)
             self._check_present(reader, required)

@@ -52,7 +52,7 @@ def forgotten_rows(file: Location, forgotten: Forgotten) -> list[int] | None:
     """Return the numbers of a file's forgotten rows, or None if it cannot be read."""
 
     def rows() -> Iterator[RawRow]:
-        with open_rows(file, set(forgotten.columns())) as reader:
+        with open_rows(file, set(forgotten.columns()), take_turns=True) as reader:
             start = 0
             while some := reader.read(start, start + _ROWS_AT_ONCE):
                 yield from some
@@ -73,7 +73,7 @@ def _rows_as_extracted(
     file, columns = root / piece.file, Columns(text=part.setup.text_column)
     try:
         with open_rows(
-            file, columns.of_fields(()).values(), options=columns.read_options
+            file, columns.of_fields(()).values(), options=columns.read_options, take_turns=True
         ) as reader:
             rows = reader.read(piece.start, piece.stop)
     except (InputError, OSError):

@@ -38,7 +38,7 @@ def _is_empty(file: Location, columns: Columns) -> bool:
             if not stream.read(1):
                 return True
         with open_rows(
-            file, columns.of_fields(()).values(), options=columns.read_options
+            file, columns.of_fields(()).values(), options=columns.read_options, take_turns=True
         ) as reader:
             rows = reader.read(0, 1)
         if rows and is_one_document(file.name):

@@ -91,7 +91,7 @@ def check_old_readings(
 
     def was_misread(file: str) -> bool | None:
         try:
-            with open_rows(root / file, names, versions[file], options) as rows:
+            with open_rows(root / file, names, versions[file], options, take_turns=True) as rows:
                 return rows.was_misread()
         except StorageFailed:
             raise

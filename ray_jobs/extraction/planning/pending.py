@@ -45,10 +45,11 @@ def waves(
     state, goal, rows_left = preflight.journal.state, preflight.goal, settings.limit
     files, pool = iter(preflight.unfinished), ThreadPoolExecutor(REQUESTS_AT_ONCE)
 
-    def inspect(file: str) -> Size | Exception:
+    def inspect(file: str) -> Size | str:
+        """Return a file's size or its problem. An error's traceback would keep its rows alive."""
         location = preflight.root / file
         if re.search("[\ud800-\udfff]", file):
-            return InputError(f"the name of {str(location)!r} is not UTF-8; rename it")
+            return f"the name of {str(location)!r} is not UTF-8; rename it"
         try:
             return settings.columns.inspect(
                 location, preflight.optional_columns, (), goal.versions[file]
@@ -56,11 +57,11 @@ def waves(
         except StorageFailed:
             raise
         except (InputError, OSError) as problem:
-            return problem
+            return str(problem)
         except Exception as error:  # Damage can surface as any error, and must stop no other file.
-            return InputError(f"{location} cannot be read ({error!r}); mend it or move it away")
+            return f"{location} cannot be read ({error!r}); mend it or move it away"
 
-    def start_opening(wave: int) -> dict[str, Future[Size | Exception]]:
+    def start_opening(wave: int) -> dict[str, Future[Size | str]]:
         size = 0 if rows_left == 0 else WAVE_SIZES[min(wave, len(WAVE_SIZES) - 1)]
         return {file: pool.submit(inspect, file) for file in islice(files, size)}
 
@@ -69,7 +70,7 @@ def waves(
         while opening:
             opened = {file: future.result() for file, future in opening.items()}
             sizes = {file: size for file, size in opened.items() if isinstance(size, Size)}
-            problems = {file: str(p) for file, p in opened.items() if file not in sizes}
+            problems = {file: p for file, p in opened.items() if isinstance(p, str)}
             has_worked = (
                 wave > 0 or preflight.has_results or any(size.rows for size in sizes.values())
             )

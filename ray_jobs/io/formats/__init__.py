@@ -1,8 +1,9 @@
 """Read the rows of one file. Each format has its reader in this folder."""
 
 import posixpath
+import threading
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import BinaryIO
 
 from ecre_models.errors import InputError
@@ -33,6 +34,7 @@ _TEXT_READERS: dict[str, type[Rows]] = {
 
 _BINARY_READERS: dict[str, type[Rows]] = {".parquet": ParquetRows, ".xlsx": WorkbookRows}
 _DEFAULT_OPTIONS = ReadOptions()
+_WHOLE_FILE_LOCK = threading.Lock()
 
 
 @contextmanager
@@ -41,14 +43,23 @@ def open_rows(
     columns: Collection[str],
     version: str | None = None,
     options: ReadOptions = _DEFAULT_OPTIONS,
+    *,
+    take_turns: bool = False,
 ) -> Iterator[Rows]:
-    """Open a file to read these columns. Damage to it comes out as an `InputError`."""
+    """Open a file to read these columns. Damage to it comes out as an `InputError`.
+
+    Threads that open many files should `take_turns`, so that only one of them at a time holds a
+    whole JSON array or workbook in memory.
+    """
     if location.is_local:
         check_not_dangling(location.path)
     with location.open(version) as stream:
         reader = _reader_for(location, stream)
         with reader.explain_errors(location):
-            yield reader(location, stream, columns, options)
+            rows = reader(location, stream, columns, options)
+            turn = _WHOLE_FILE_LOCK if take_turns and rows.is_loaded_whole else nullcontext()
+            with turn, rows.loaded():
+                yield rows
 
 
 def reread(
@@ -59,7 +70,7 @@ def reread(
     options: ReadOptions = _DEFAULT_OPTIONS,
 ) -> list[RawRow]:
     """Read some rows, in rising order, of a file that has to be still at this version."""
-    with open_rows(location, columns, version, options) as reader:
+    with open_rows(location, columns, version, options, take_turns=True) as reader:
         rows = [row for n in numbers for row in reader.read(n, n + 1)]
     if location.version() != version:
         raise Changed(location)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 from typing import Any, BinaryIO
@@ -31,7 +32,15 @@ class JsonRows(StreamedRows[Any]):
 
     def _open(self, stream: BinaryIO) -> None:
         self._text = TextFile(self.location, stream, self._options.encoding)
-        self._items = self._load() if _ONE_VALUE.match(self._text.head(1024)) else None
+        self.is_loaded_whole = bool(_ONE_VALUE.match(self._text.head(1024)))
+
+    @contextmanager
+    def loaded(self) -> Iterator[None]:
+        self._items = self._load() if self.is_loaded_whole else None
+        try:
+            yield
+        finally:
+            self._items = self._cursor = None
 
     def names(self) -> Collection[str]:
         if not (names := super().names()) and self.count():

@@ -48,6 +48,9 @@ class Rows(ABC):
     terms = ""
     """What the file says of who labelled it, and of how it may be used."""
 
+    is_loaded_whole = False
+    """Whether `loaded` takes all of the file into memory."""
+
     def __init__(
         self, location: Location, stream: BinaryIO, columns: Collection[str], options: ReadOptions
     ) -> None:
@@ -59,6 +62,11 @@ class Rows(ABC):
     @contextmanager
     def explain_errors(cls, location: Location) -> Iterator[None]:
         """Turn the errors of this format's library into an `InputError` that names the file."""
+        yield
+
+    @contextmanager
+    def loaded(self) -> Iterator[None]:
+        """Hold the file's content in memory meanwhile, if the format cannot be read in pieces."""
         yield
 
     @abstractmethod

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import json
+import time
 from datetime import date, datetime
 
 import openpyxl
@@ -19,7 +20,8 @@ from ecre_models.errors import InputError, Rejected
 from ray_jobs.errors import StorageFailed
 from ray_jobs.io.columns import Columns
 from ray_jobs.io.formats import json_rows, open_rows
-from ray_jobs.io.storage import Location
+from ray_jobs.io.formats.rows import StreamedRows
+from ray_jobs.io.storage import Location, in_parallel
 from tests import tiny
 
 TEXTS = ['Zoë said "no"; so, I left', "two\nlines", " 茶"]
@@ -229,6 +231,22 @@ def test_an_outage_is_not_taken_for_damage(monkeypatch, name):
     monkeypatch.setattr(MemoryFileSystem, "open", lambda *_, **__: Unreachable(b"x" * 5000))
     with pytest.raises(StorageFailed, match=r"^the server does not answer$"):
         documents(Location(MemoryFileSystem(), name))
+
+
+@pytest.mark.parametrize("name", ["array.json", "clean.xlsx"])
+def test_threads_hold_one_whole_file_at_a_time(tmp_path, monkeypatch, name):
+    file, held, most, count = saved(tmp_path, name, SPELLINGS[name]), [], [], StreamedRows.count
+
+    def slow_count(reader):
+        held.append(reader)
+        time.sleep(0.02)
+        most.append(len(held))
+        held.remove(reader)
+        return count(reader)
+
+    monkeypatch.setattr(StreamedRows, "count", slow_count)
+    sizes = in_parallel(lambda _: Columns().inspect(file, []).rows, range(4))
+    assert (sizes, max(most)) == ([3] * 4, 1)
 
 
 def test_an_array_past_the_limit_is_refused(tmp_path, monkeypatch):

@@ -16,6 +16,8 @@ from ray_jobs.io.storage import Location
 class WorkbookRows(CellRows):
     """The rows of each sheet that has a text column, one sheet after another."""
 
+    is_loaded_whole = True
+
     @classmethod
     @contextmanager
     def explain_errors(cls, location: Location) -> Iterator[None]:
@@ -28,13 +30,24 @@ class WorkbookRows(CellRows):
             ) from None
 
     def _open(self, stream: BinaryIO) -> None:
+        self._stream = stream
+
+    @contextmanager
+    def loaded(self) -> Iterator[None]:
+        self._tables = self._load()
+        self._headers = [header for header, _ in self._tables]
+        try:
+            yield
+        finally:
+            self._tables, self._cursor = [], None
+
+    def _load(self) -> list[tuple[Header, list[list[Any]]]]:
         # Calamine would report an error of the store as damage to the workbook.
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(self._stream.read()))
         names = [s.name for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
         sheets = [workbook.get_sheet_by_name(name).to_python() for name in names]
         tables = [(self._find_header(rows), rows) for rows in sheets]
-        self._tables = [(header, rows) for header, rows in tables if header.known_names] or tables
-        self._headers = [header for header, _ in self._tables]
+        return [(header, rows) for header, rows in tables if header.known_names] or tables
 
     def _records(self) -> Iterator[tuple[Header, Sequence[Any]]]:
         for header, rows in self._tables:

@@ -9,6 +9,7 @@ import ray
 
 from ecre_models.errors import InputError
 from ray_jobs.io.columns import Columns
+from ray_jobs.io.formats.rows import match_columns
 from ray_jobs.io.storage import Location, open_model
 from ray_jobs.ledger.files.schemas import columns_of
 from ray_jobs.runtime import private_names
@@ -40,9 +41,11 @@ class ExtractStep:
     def __call__(self, batch: Any) -> pa.Table:
         table = private_names.batch_to_arrow(batch)
         task, columns, present = self._extractor.task, self._columns, set(table.column_names)
-        if not present & {*columns.of_fields(()).values()}:
+        wanted = columns.of_fields(task.input_columns).values()
+        matches = match_columns(table.column_names, wanted, "the dataset")
+        if matches.keys().isdisjoint(columns.of_fields(()).values()):
             raise InputError(f"the rows have no column `{columns.text}`; give text_column")
-        rows = table.select(sorted(present & {*columns.of_fields(task.input_columns).values()}))
+        rows = table.select(list(matches.values())).rename_columns(list(matches))
         featurized = task.read_all(
             rows.to_pylist(), lambda row: columns.document(row, task.input_columns)
         )

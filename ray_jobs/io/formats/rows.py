@@ -106,10 +106,7 @@ class Rows(ABC):
 
     def _match(self, stored: Iterable[str]) -> Mapping[str, str]:
         """Return the file's own name for each column that was asked for and is in `stored`."""
-        try:
-            return _match_columns(tuple(stored), self._columns)
-        except ValueError as clash:
-            raise InputError(f"{self.location} has {clash}; rename one") from None
+        return match_columns(stored, self._columns, self.location)
 
 
 class Totals(NamedTuple):
@@ -208,6 +205,14 @@ def bytes_of(values: Iterable[object]) -> int:
 def normalized(name: str) -> str:
     """Return the form in which column names are compared, so that `Text ` is `text`."""
     return name.strip().casefold()
+
+
+def match_columns(stored: Iterable[str], wanted: Iterable[str], owner: object) -> Mapping[str, str]:
+    """Return the stored name of each wanted column that is there. An error names the `owner`."""
+    try:
+        return _match_columns(tuple(stored), frozenset(wanted))
+    except ValueError as clash:
+        raise InputError(f"{owner} has {clash}; rename one") from None
 
 
 @lru_cache(256)

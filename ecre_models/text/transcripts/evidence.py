@@ -17,6 +17,7 @@ from ecre_models.text.transcripts.speakers import (
 _BULLET = regex.compile(r"[*•–-]\h")
 _CLOCK_TIME = regex.compile(r"\d:\d\d")
 _ENDS_A_SENTENCE = regex.compile(r"""(?r)(?:[.?!。？！…—]|--)["”')）]?""")
+_QUESTION_MARKS = ("?", "？")
 _PERSONAL = regex.compile(r"\b(?:I|(?i:me|my|we|us|our|you|your|thee|thou|thy))\b|[?？我你您]")
 
 
@@ -67,8 +68,7 @@ def is_transcript(
     if evidence is Evidence.NONE:
         return True
     spoken = [turn for turn in turns if turn.label_length]
-    # One name for each time that another speaker takes over.
-    names = [name for name, _ in groupby(turn.speaker or "" for turn in spoken)]
+    names = _names(spoken)
     if len(set(names)) < 2 or not any(turn.has_words for turn in spoken):
         return False
     if evidence is Evidence.TWO_SPEAKERS:
@@ -87,6 +87,28 @@ def is_transcript(
         return True
     has_other_lines = len(spoken) < line_count
     return not _is_list(names, _words(text, spoken), labels, has_other_lines=has_other_lines)
+
+
+def speaking_headings(text: str, turns: Sequence[TurnSpan]) -> set[str]:
+    """Return the turns' speakers that are named like a heading, and take part in a conversation.
+
+    A third of such a speaker's turns answer a question, ask one, or have a word such as `I`.
+    """
+    spoken = [turn for turn in turns if turn.label_length]
+    names, words = _names(spoken), _words(text, spoken)
+    headings = set(filter(is_heading, names))
+    others = len(set(names) - headings)
+    # Reviews say `I` too, under headings such as `Food` and `Service`, but they ask no questions.
+    needed_others = 1 if _has_question(words) else 2
+    if others < needed_others or not _is_conversation(names, words, headings=0):
+        return set()
+    uses = Counter(turn.speaker for turn in spoken)
+    engaged = Counter(
+        turn.speaker
+        for turn, before, said in zip(spoken, ["", *words], words, strict=False)
+        if before.endswith(_QUESTION_MARKS) or _PERSONAL.search(said)
+    )
+    return {name for name in headings if 3 * engaged[name] >= uses[name]}
 
 
 def _is_list(
@@ -113,14 +135,26 @@ def _is_conversation(names: list[str], words: list[str], headings: int) -> bool:
     sentences = sum(
         bool(_ENDS_A_SENTENCE.match(said)) and not _BULLET.match(said) for said in words
     )
-    has_question = any(said.endswith(("?", "？")) for said in words[:-1])
     return (
         2 * sum(uses[name] > 1 for name in names) >= len(names)
         and 3 * headings < len(words)
         and 3 * sentences >= 2 * len(words)
         and 3 * _count_personal(words) >= len(words)
-        and (has_question or any(name.isupper() or looks_like_a_person(name) for name in uses))
+        and (
+            _has_question(words)
+            or any(name.isupper() or looks_like_a_person(name) for name in uses)
+        )
     )
+
+
+def _has_question(words: Sequence[str]) -> bool:
+    """Return whether a turn ends in a question, and another turn follows it."""
+    return any(said.endswith(_QUESTION_MARKS) for said in words[:-1])
+
+
+def _names(spoken: Sequence[TurnSpan]) -> list[str]:
+    """Return one name for each time that another speaker takes over."""
+    return [name for name, _ in groupby(turn.speaker or "" for turn in spoken)]
 
 
 def _words(text: str, turns: Sequence[TurnSpan]) -> list[str]:

@@ -34,6 +34,11 @@ class Layout(NamedTuple):
     follows_cue: bool = False
     """Whether a label has to be the first line of a subtitle."""
 
+    @property
+    def may_match_headings(self) -> bool:
+        """Whether each label has to be checked for being a name."""
+        return self.name_is_any_words or self.evidence is Evidence.CONVERSATION
+
 
 def _pattern(source: str) -> regex.Pattern[str]:
     return regex.compile(source, regex.VERBOSE)

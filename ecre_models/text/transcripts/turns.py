@@ -2,15 +2,21 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 import regex
 
 from ecre_models.data.records import Span
 from ecre_models.text.markup import PlainText
-from ecre_models.text.transcripts.evidence import Evidence, TurnSpan, count_labels, is_transcript
+from ecre_models.text.transcripts.evidence import (
+    Evidence,
+    TurnSpan,
+    count_labels,
+    is_transcript,
+    speaking_headings,
+)
 from ecre_models.text.transcripts.layouts import LAYOUTS, Layout
-from ecre_models.text.transcripts.speakers import can_be_a_name, is_too_long, speaker_of
+from ecre_models.text.transcripts.speakers import can_be_a_name, is_heading, is_too_long, speaker_of
 
 _LINE = regex.compile(r"[^\s\ufeff](?:[^\r\n]*\S)?")
 _BLANK_LINE = regex.compile(r"(?>\r\n?|\n)\h*[\r\n]")
@@ -60,7 +66,8 @@ def _read_as(layout: Layout, plain: PlainText, spans: list[Span]) -> list[TurnSp
     labels = [layout.label.match(text, start) for start, _ in spans]
     if not any(labels):
         return []
-    lines = list(_lines(layout, plain, spans, labels))
+    speakers = _speakers_named_like_headings(layout, plain, spans, labels)
+    lines = list(_lines(layout, plain, spans, labels, speakers))
     if len(lines) < 2 and layout.evidence is not Evidence.NONE:
         return []
     if layout.name_is_alone:
@@ -70,15 +77,33 @@ def _read_as(layout: Layout, plain: PlainText, spans: list[Span]) -> list[TurnSp
     turns = _joined(lines, layout, plain)
     if layout.follows_cue and 2 * count_labels(turns) <= len(plain.cues):
         return []
-    found = [label for label in labels if label]
+    found = [label for label in labels if label and label["name"] not in speakers]
     return turns if is_transcript(layout.evidence, text, found, turns, len(lines)) else []
 
 
-def _lines(
+def _speakers_named_like_headings(
     layout: Layout, plain: PlainText, spans: list[Span], labels: list[regex.Match[str] | None]
+) -> set[str]:
+    """Return the labels, such as `Price`, that are usual headings and here name a speaker."""
+    uses = Counter(label["name"] for label in labels if label)
+    recurring = {name for name, count in uses.items() if count > 1 and is_heading(name)}
+    if not recurring or not layout.may_match_headings:
+        return set()
+    lines = list(_lines(layout, plain, spans, labels, recurring))
+    return speaking_headings(plain.text, _joined(lines, layout, plain))
+
+
+def _lines(
+    layout: Layout,
+    plain: PlainText,
+    spans: list[Span],
+    labels: list[regex.Match[str] | None],
+    speakers: Set[str],
 ) -> Iterator[TurnSpan]:
-    """Yield each line but the notices, with the name in its label. A label may take two lines."""
-    may_be_headings = layout.name_is_any_words or layout.evidence is Evidence.CONVERSATION
+    """Yield each line but the notices, with the name in its label. A label may take two lines.
+
+    The names in `speakers` are accepted whatever they look like.
+    """
     previous_end = 0
     for (start, end), label in zip(spans, labels, strict=True):
         if start < previous_end:
@@ -88,7 +113,11 @@ def _lines(
         previous_end = end
         if layout.notice and layout.notice.match(plain.text, start):
             continue
-        if label and (not may_be_headings or can_be_a_name(label["name"])):
+        if label and (
+            not layout.may_match_headings
+            or label["name"] in speakers
+            or can_be_a_name(label["name"])
+        ):
             start, label_end = label.start("name"), label.start() + len(label[0].rstrip())
             previous_end = max(end, label_end)
             yield TurnSpan(start, previous_end, label["name"], label_end - start)

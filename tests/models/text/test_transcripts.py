@@ -143,6 +143,27 @@ def test_a_screenplays_action_is_nobodys_words():
     ]
 
 
+@pytest.mark.parametrize("layout", ["{name}: {words}\n", "{name}\n{words}\n", "[{name}] {words}\n"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Jones", "Price", "Smith", "Price"],
+        ["Interviewer", "Subject"] * 2,
+        ["Editor", "Author"] * 2,
+    ],
+)
+def test_a_speaker_may_be_named_like_a_heading(layout, names):
+    words = ["Who is he?", "He is my brother.", "Really?", "Yes he is.", "I see.", "Good."]
+    turns = list(zip([*names, *names[:2]], words, strict=True))
+    assert read(written(layout, turns)) == turns
+
+
+def test_a_heading_that_recurs_in_a_conversation_is_no_speaker():
+    note = ("Note", "The tape stops.")
+    text = written("{name}: {words}\n", [*ENGLISH, note, *ENGLISH, note])
+    assert {speaker for speaker, _ in read(text)} == {"Ivy Marsh", "Tom Reed"}
+
+
 def test_a_one_word_answer_is_no_name():
     turns = [*ENGLISH, ("Tom Reed", "Thanks"), ("Ivy Marsh", "You are welcome.")]
     assert read(written("{name}\n{words}\n", turns)) == turns
@@ -158,6 +179,9 @@ def test_a_one_word_answer_is_no_name():
         "What we took:\n- Tent: leaked at once\n- Stove: fine",
         "Pros: light\nCons: loud\nScreen: bright\nCamera: poor",
         "Use it so:\n.. code:: python\ndef fire():\n    pass\n.. code:: python\nelse:",
+        "Food: I loved it.\nService: We waited.\nFood: My soup was cold.\nService: I left.",
+        "Pros: I love it.\nCons: Why so loud?\nPros: My son likes it.\nCons: You pay a lot.",
+        "Problem: Why is it dark?\nSolution: You plug it in.\nProblem: Is it hot?\nSolution: Wait.",
         "1. Speed: good\n2. Noise: bad",
         "# Kiln: a guide\nIt is hot.\n## Safety: first steps\nWear gloves.",
         "Early Life\nI grew up by the sea.\nLater Years\nWe moved inland.\nLast Days\nI rested.",

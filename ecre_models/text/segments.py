@@ -104,9 +104,12 @@ def _given_turns(document: Document) -> list[Segment]:
     turns = _locate(map(_line, given), document.text)
     if all(turn.speaker for turn in given) or not (transcript := _transcript_turns(document)):
         return turns
+    speakers = {turn.speaker.casefold() for turn in transcript if turn.speaker}
     for index, turn in enumerate(turns):
         if given[index].speaker:
             continue
+        if turn.speaker and turn.speaker.casefold() not in speakers:
+            turns[index] = turn = Segment(turn.text, turn.start)  # Its colon is part of its words.
         if written := _turn_at(turn, transcript):
             turns[index] = _with_label(written, turn)
         elif not turn.speaker and len(turns) == len(transcript):

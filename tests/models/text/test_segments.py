@@ -133,6 +133,7 @@ TRANSCRIPT = "Host: Look: tea, at last\nGuest: no\nHost: yes"
         {"turns": ["Look: tea, at last", "no", "yes"]},
         {"turns": [{"text": "Look: tea, at last"}, {"text": "no"}, {"speaker": "", "text": "yes"}]},
         {"turns": ["something else"]},
+        {"turns": ["look: tea, at last", "nope"]},
         {"clauses": ["tea", "at last", "no"]},
     ],
 )
@@ -157,6 +158,14 @@ def test_reworded_turns_get_their_speakers_by_position():
     assert turns(text=TRANSCRIPT, turns=["Tea!", "No.", "Yes."]) == [
         ("Host", "Host: Tea!"),
         ("Guest", "Guest: No."),
+        ("Host", "Host: Yes."),
+    ]
+
+
+def test_only_a_speaker_of_the_transcript_is_a_name_in_a_reworded_turn():
+    assert turns(text=TRANSCRIPT, turns=["look: tea", "guest: No.", "Yes."]) == [
+        ("Host", "Host: look: tea"),
+        ("guest", "guest: No."),
         ("Host", "Host: Yes."),
     ]
 

@@ -57,9 +57,14 @@ _WEBVTT_BLOCKS = rf"""
         | (?P<cue> [^\r\n]++ {_NEWLINE} \h*+ {_TIMING_LINE} )
     )
 """
-_IS_WEBVTT = re.compile(r"\ufeff?\s*WEBVTT\b")
+# Each voice gets a line of its own, without the dash that subtitles put before a new speaker.
+_BEFORE_A_VOICE = rf"(?P<line_break> (?: [-–—]\h*+ | (?!{_LINE_START}) ) (?=<v[. \t]) )"
+_WEBVTT_HEADER = re.compile(r"\ufeff?\s*WEBVTT\b")
+_VOICE_LINE = re.compile(rf"{_LINE_START}[ \t–—-]*<v[. \t]")
 _IN_ANY_TEXT = regex.compile(_MARKUP, regex.VERBOSE | regex.DOTALL)
-_IN_WEBVTT = regex.compile(f"{_WEBVTT_BLOCKS} | {_MARKUP}", regex.VERBOSE | regex.DOTALL)
+_IN_WEBVTT = regex.compile(
+    f"{_WEBVTT_BLOCKS} | {_MARKUP} | {_BEFORE_A_VOICE}", regex.VERBOSE | regex.DOTALL
+)
 _REPLACEMENTS = {"line_break": "\n\n", "cue": "\n\n", "hidden": ""}
 
 
@@ -102,7 +107,7 @@ class PlainText:
     def _replace_markup(self, source: str) -> None:
         parts: list[str] = []
         copied = length = 0
-        for match in (_IN_WEBVTT if _IS_WEBVTT.match(source) else _IN_ANY_TEXT).finditer(source):
+        for match in (_IN_WEBVTT if _is_webvtt(source) else _IN_ANY_TEXT).finditer(source):
             if (replacement := _replacement(match)) is None:
                 continue
             parts += [source[copied : match.start()], replacement]
@@ -122,10 +127,15 @@ def plain_words(source: str) -> str:
     return PlainText(source).text if _MAY_HAVE_MARKUP.search(source) else source
 
 
+def _is_webvtt(source: str) -> bool:
+    """Return whether a text has WebVTT's header, or a line that begins with one of its voices."""
+    return bool(_WEBVTT_HEADER.match(source) or ("<v" in source and _VOICE_LINE.search(source)))
+
+
 def _replacement(match: regex.Match[str]) -> str | None:
     """Return what some markup stands for, or None if it only looks like an entity."""
     if not (name := match["entity"]):
-        return next(text for group, text in _REPLACEMENTS.items() if match[group])
+        return next(text for group, text in _REPLACEMENTS.items() if match[group] is not None)
     if name.startswith("#") or f"{name};" in html5:
         return html.unescape(f"&{name};").replace("\xa0", " ")
     return None

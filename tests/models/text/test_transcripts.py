@@ -133,6 +133,21 @@ def test_a_speaker_goes_on_through_subtitles_with_no_name():
     ]
 
 
+@pytest.mark.parametrize("header", ["", "WEBVTT\n\n00:01.000 --> 00:02.000\n"])
+@pytest.mark.parametrize(
+    "cue",
+    [
+        "- <v Ada>Hi Bob.</v>\n- <v Bob>Hi Mum.</v>",
+        "<v Ada>Hi Bob.\n-<v.loud Bob>Hi Mum.",
+        "<v Ada>Hi Bob. <v Bob>Hi Mum.",
+        "<v Ada>Hi Bob.<v Bob>Hi Mum.",
+        "- <v Ada>Hi Bob.</v> - <v Bob>Hi Mum.</v>",
+    ],
+)
+def test_a_voice_may_follow_a_dash_or_another_voice(header, cue):
+    assert read(header + cue) == [("Ada", "Hi Bob."), ("Bob", "Hi Mum.")]
+
+
 def test_a_screenplays_action_is_nobodys_words():
     text = "INT. SHED - DAY\n\nIVY\n(tired)\nIt is cold.\n\nTom comes in.\n\nTOM (O.S.)\nNO"
     assert read(text) == [
@@ -182,6 +197,7 @@ def test_a_one_word_answer_is_no_name():
         "Food: I loved it.\nService: We waited.\nFood: My soup was cold.\nService: I left.",
         "Pros: I love it.\nCons: Why so loud?\nPros: My son likes it.\nCons: You pay a lot.",
         "Problem: Why is it dark?\nSolution: You plug it in.\nProblem: Is it hot?\nSolution: Wait.",
+        "Take x <v and y> 0.\nThen stop.",
         "1. Speed: good\n2. Noise: bad",
         "# Kiln: a guide\nIt is hot.\n## Safety: first steps\nWear gloves.",
         "Early Life\nI grew up by the sea.\nLater Years\nWe moved inland.\nLast Days\nI rested.",

@@ -16,7 +16,7 @@ _MOST_IDS = 10
 
 
 @dataclass(frozen=True)
-class Erased:
+class ForgetSummary:
     """A summary of what `ecre forget` did."""
 
     output: Location
@@ -40,7 +40,7 @@ class Erased:
         return "\n".join(lines + self.notes)
 
 
-def forget(output: Location, ids: Set[str]) -> Erased:
+def forget(output: Location, ids: Set[str]) -> ForgetSummary:
     """Erase the documents with these ids from an OUTPUT, and keep them out of later runs."""
     journal = Journal.when_free(output)
     root, _ = journal.written_by()
@@ -52,7 +52,9 @@ def forget(output: Location, ids: Set[str]) -> Erased:
     asked = set(map(id_digest, ids))
     found = asked & set(map(id_digest, erasure.doc_ids))
     others = sorted(doc_id for doc_id in erasure.doc_ids if id_digest(doc_id) not in asked)
-    summary = Erased(output, len(found), len(asked - found), others, erasure.unsearched_files())
+    summary = ForgetSummary(
+        output, len(found), len(asked - found), others, erasure.unsearched_files()
+    )
     if unknown := sorted(doc_id for doc_id in erasure.unidentified if id_digest(doc_id) in asked):
         problem = (
             "The text of these documents is unknown, so their copies may remain. An earlier "

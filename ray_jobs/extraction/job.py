@@ -2,7 +2,7 @@
 
 import logging
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import closing, contextmanager
 from itertools import chain, islice
 
@@ -76,6 +76,8 @@ def extract(
         ):
             with _claim(preflight, settings, summary):
                 pass  # There is nothing to read, and the claim itself does the cleanup.
+    if not dry_run:
+        summary.notes += _work_left(preflight, settings, summary.unreadable.keys())
     if failures := list(_failures(preflight, settings, summary)):
         raise RunFailed("\n".join([str(summary), *failures]))
     return summary
@@ -175,19 +177,23 @@ def _cut_for_replicas(
     return planner.cut(gaps, unit_rows, first_rows=unit_rows // 10)
 
 
+def _work_left(preflight: Preflight, settings: ExtractSettings, unreadable: Set[str]) -> list[str]:
+    """Return the summary's notes on what the run has left for a later one."""
+    state, goal, notes = preflight.journal.state, preflight.goal, []
+    if settings.limit and (left := set(planner.unfinished(state, goal)) - unreadable):
+        notes.append(f"--limit left rows for a later run, beginning in {min(left)}")
+    for task in sorted(planner.outdated_tasks(state, goal)):
+        notes.append(f"{task} still holds results of older versions; run its model too")
+    return notes
+
+
 def _failures(preflight: Preflight, settings: ExtractSettings, summary: Summary) -> Iterator[str]:
-    """Yield each reason for the run to exit 1, and add lesser problems to the summary's notes."""
+    """Yield each reason for the run to exit 1."""
     state, goal = preflight.journal.state, preflight.goal
     if summary.unreadable:
         yield summary.unreadable_files()
     if summary.dry_run:
         return
-    if settings.limit:
-        left = set(planner.unfinished(state, goal)) - summary.unreadable.keys()
-        if left:
-            summary.notes.append(f"--limit left rows for a later run, beginning in {min(left)}")
-    for task in sorted(planner.outdated_tasks(state, goal)):
-        summary.notes.append(f"{task} still holds results of older versions; run its model too")
     for task in goal.setups:
         stored = sum((part.counts for part in state.parts.values() if part.task == task), Counts())
         if stored.rows and not stored.ok:

@@ -19,7 +19,7 @@ from ray_jobs.io.formats import RawRow, ReadOptions, Rows, open_rows
 from ray_jobs.io.formats.rows import RejectedRow, normalized
 from ray_jobs.io.storage import Location
 
-_SAMPLE_ROWS = 64
+_TYPE_CHECKED_ROWS = 64
 _SPLIT_COLUMNS = ("clauses", "turns")
 _OPTIONAL_COLUMNS = (*_SPLIT_COLUMNS, *(c for task in TASKS.values() for c in task.input_columns))
 _FIELDS: dict[str, TypeAdapter[Any]] = {
@@ -151,7 +151,7 @@ class Columns(Settings):
             self._check_present(reader, required)
             optional = (reader.present() & fields.keys()) - {self.text}
             size = Size(rows, reader.byte_count() // rows, frozenset(optional))
-            sample = reader.read(0, min(rows, _SAMPLE_ROWS))
+            sample = reader.read(0, min(rows, _TYPE_CHECKED_ROWS))
         if self.id:
             fields["id"] = self.id
         for field, column in fields.items():

@@ -105,7 +105,20 @@ class Pipeline:
         return dataset
 
 
-class _Stage:
+class _Actor:
+    """An actor that carries a failure to the driver as a value, which Ray does not wrap."""
+
+    def __call__(self, row: DatasetRow) -> DatasetRow:
+        try:
+            return self._process(row)
+        except RunFailed as error:
+            return row | {"work": pickle.dumps(error)}
+
+    def _process(self, row: DatasetRow) -> DatasetRow:
+        raise NotImplementedError
+
+
+class _Stage(_Actor):
     """An actor that runs a stage under fault isolation. Ray's dashboard shows its class's name."""
 
     def __init__(
@@ -122,15 +135,11 @@ class _Stage:
         gc.freeze()
         gc.set_threshold(50_000)
 
-    def __call__(self, row: DatasetRow) -> DatasetRow:
+    def _process(self, row: DatasetRow) -> DatasetRow:
+        name = f"{type(self).__name__} of {row['name']}"
         node = ray.get_runtime_context().get_node_id()
-        try:
-            with isolate_faults(
-                self._tracker, f"{type(self).__name__} of {row['name']}", node
-            ) as isolator:
-                return _apply(lambda work: self._stage(work, isolator), row)
-        except RunFailed as error:
-            return _failed(row, error)
+        with isolate_faults(self._tracker, name, node) as isolator:
+            return _apply(lambda work: self._stage(work, isolator), row)
 
 
 class ReadAndTokenize(_Stage):
@@ -141,7 +150,7 @@ class Extract(_Stage):
     """The actor that runs a `Replica`."""
 
 
-class Write:
+class Write(_Actor):
     """The actor that stages a unit's result files.
 
     As a task, it would get a new process for each unit, since Ray ends idle ones.
@@ -150,16 +159,8 @@ class Write:
     def __init__(self, run: RunContext) -> None:
         self._stage = partial(writing.write, run)
 
-    def __call__(self, row: DatasetRow) -> DatasetRow:
-        try:
-            return _apply(self._stage, row)
-        except RunFailed as error:
-            return _failed(row, error)
-
-
-def _failed(row: DatasetRow, error: RunFailed) -> DatasetRow:
-    """Return a row that carries an error to the driver as a value, which Ray does not wrap."""
-    return row | {"work": pickle.dumps(error)}
+    def _process(self, row: DatasetRow) -> DatasetRow:
+        return _apply(self._stage, row)
 
 
 def _fail(error: Exception, *_: object) -> None:

@@ -12,8 +12,8 @@ from ray_jobs.io.formats.plain import PlainTextRows
 class WebVttRows(PlainTextRows):
     """A reader of a subtitle file, which is one document.
 
-    Its text is the file as it was written, so that offsets point into the file. The models pass
-    over timings and tags, as they do in subtitles that are pasted into a row.
+    Offsets point into its text, which is the whole file with line feeds for its line ends and with
+    no byte-order mark. The models pass over timings and tags, as they do in any other text.
     """
 
     _format = "vtt"

@@ -134,6 +134,7 @@ def test_a_broken_line_is_one_rejected_row(tmp_path):
         ("a.csv", b"id,type,body\n1,text,a\n2,image,b\n", "no column `text`; it has .*body"),
         ("a.csv", b",type,body\n0,text,a\n1,image,b\n", "no column `text`"),
         ("a.csv", b"Type,Lang,Body\ntext,id,a\ntext,en,b\n", "no column `text`"),
+        ("a.csv", b"Type,Lang,Body\ntext,en,a\ntext,id,b\n", "no column `text`"),
         ("a.csv", b"Type,Body\nimage,a\ntext,b\n", "no column `text`"),
         ("a.csv", b"No,Type,Body\n1,text,a\n", "no column `text`"),
         ("a.csv", b"type,body\ntext,a\n", "no column `text`"),

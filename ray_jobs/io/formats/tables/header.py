@@ -46,10 +46,13 @@ class CellRows(StreamedRows[tuple[Header, Sequence[Any]]]):
         widths = list(map(_width, grid))
         text_columns = set(map(normalized, self._options.text_columns))
         id_columns = {"id", normalized(self._options.id_column)} - {""}
-        headers = []
+        headers, is_in_data = [], False
         for number, names in enumerate(grid):
             known = set(map(normalized, names)) & (text_columns | id_columns)
-            if known & text_columns and not _is_data(grid, number, text_columns, id_columns):
+            is_in_data = is_in_data and widths[number] > 0
+            if is_in_data or not known & text_columns:
+                continue
+            if not (is_in_data := _is_data(grid, number, text_columns, id_columns)):
                 headers.append(Header(number, names, len(known)))
                 if count_filled(names) > 1 and any(widths[number + 1 : number + 2]):
                     break
@@ -95,8 +98,8 @@ def _is_data(
         return False
     has_number = any(isinstance(parse_cell(cell), int | float) for cell in cells)
     is_deep_in_a_table = len(above) > 1 and count_filled(grid[number - 1]) > 0
-    first = above[0]
-    has_header = "".join(first).islower() or not id_columns.isdisjoint(map(normalized, first))
+    # A title has capitals, and does not name the id column.
+    has_header = "".join(above[0]).islower() or not id_columns.isdisjoint(map(normalized, above[0]))
     return has_number or is_deep_in_a_table or has_header
 
 

@@ -10,7 +10,7 @@ import regex
 from ecre_models.data.records import Span
 from ecre_models.text.transcripts.timestamps import TIME
 
-_MAY_HAVE_MARKUP = re.compile(r"[>&{\\]")
+_MARKUP_CHARACTER = re.compile(r"[>&{\\]")
 
 # Only HTML's own names count, so `<ada>` and `x<y` stay text. So does `</s>`, a sign of sarcasm.
 _BLOCK_TAGS = """
@@ -81,7 +81,7 @@ class PlainText:
         self._replaced: list[Span] = []
         self._replacement_starts: list[int] = []
         self._replacement_ends: list[int] = []
-        if _MAY_HAVE_MARKUP.search(source):
+        if _may_have_markup(source):
             self._replace_markup(source)
 
     @property
@@ -124,7 +124,11 @@ class PlainText:
 
 def plain_words(source: str) -> str:
     """Return a text without its markup."""
-    return PlainText(source).text if _MAY_HAVE_MARKUP.search(source) else source
+    return PlainText(source).text if _may_have_markup(source) else source
+
+
+def _may_have_markup(source: str) -> bool:
+    return bool(_MARKUP_CHARACTER.search(source) or _WEBVTT_HEADER.match(source))
 
 
 def _is_webvtt(source: str) -> bool:

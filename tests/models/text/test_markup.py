@@ -12,6 +12,7 @@ from ecre_models.text.markup import PlainText, plain_words
         ('<p class="a">I <i>hate</i>d <a href="/x?a=1&b=2">it</a></p>', "I hated it"),
         ("a<!-- no -->b<style>p > i {}</style>c<script>if (a<b) go()</script>", "abc"),
         ("tea &amp; jam &amp;amp; I&#39;m&nbsp;in &#x1F622; &lt;3", "tea & jam & I'm in 😢 <3"),
+        ("WEBVTT\nKind: captions\n\nNOTE no speech", ""),
         ("&lt;b&gt; is bold", "<b> is bold"),
         ("> one\n>> two\n>\n&gt; three", "one two three"),
         ("one\\\\n\\\\ntwo\\nThree", "one two Three"),

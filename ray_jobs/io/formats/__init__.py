@@ -3,7 +3,8 @@
 import posixpath
 import threading
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from typing import BinaryIO
 
 from ecre_models.errors import InputError
@@ -35,6 +36,8 @@ _TEXT_READERS: dict[str, type[Rows]] = {
 _BINARY_READERS: dict[str, type[Rows]] = {".parquet": ParquetRows, ".xlsx": WorkbookRows}
 _DEFAULT_OPTIONS = ReadOptions()
 _WHOLE_FILE_LOCK = threading.Lock()
+_WHOLE_FILE_LOADER = ThreadPoolExecutor(1)
+"""One thread loads all such files, because malloc keeps what each thread frees for that thread."""
 
 
 @contextmanager
@@ -55,11 +58,14 @@ def open_rows(
         check_not_dangling(location.path)
     with location.open(version) as stream:
         reader = _reader_for(location, stream)
-        with reader.explain_errors(location):
+        with reader.explain_errors(location), ExitStack() as stack:
             rows = reader(location, stream, columns, options)
-            turn = _WHOLE_FILE_LOCK if take_turns and rows.is_loaded_whole else nullcontext()
-            with turn, rows.loaded():
-                yield rows
+            if take_turns and rows.is_loaded_whole:
+                stack.enter_context(_WHOLE_FILE_LOCK)
+                _WHOLE_FILE_LOADER.submit(lambda: stack.enter_context(rows.loaded())).result()
+            else:
+                stack.enter_context(rows.loaded())
+            yield rows
 
 
 def reread(

@@ -82,7 +82,9 @@ def _cards(
 ) -> list[Card]:
     """Return the cards of one file's rows, read again from the version that the model read."""
     encoding, numbers = rows[0].part.encoding, [one.row for one in rows]
-    columns = Columns(text=setup.text_column, ignore=setup.ignored_columns, encoding=encoding)
+    columns = Columns(
+        text=setup.text_column, id=setup.id_column, ignore=setup.ignored_columns, encoding=encoding
+    )
     names = columns.of_fields(()).values()
     try:
         read = reread(Location.parse(root) / file, version, names, numbers, columns.read_options)

@@ -13,14 +13,13 @@ import torch
 from ecre_models.extractor import Extractor
 from ecre_models.nn.hardware import Hardware
 from ray_jobs.extraction.forgetting.forgotten import Forgotten, text_digest
-from ray_jobs.extraction.kept_columns import with_kept_columns
 from ray_jobs.io import parquet
 from ray_jobs.io.columns import Columns
 from ray_jobs.io.storage import Location, open_model
 from ray_jobs.ledger import planner
 from ray_jobs.ledger.entries import Unaccepted
 from ray_jobs.ledger.files import layout
-from ray_jobs.ledger.files.schemas import SCHEMAS
+from ray_jobs.ledger.files.schemas import SCHEMAS, schema_of
 from ray_jobs.ledger.journal import Journal
 from ray_jobs.ledger.writer import claim, leftovers
 
@@ -131,5 +130,5 @@ def test_a_format_3_output_opens_whole_and_knows_its_columns_types():
     [part] = Journal(output).state.parts.values()
     assert part.setup.kept_columns == (("day", "date"), ("stars", "int64"))
     for file in part.files:
-        schema = with_kept_columns(SCHEMAS[file.partition("/")[0]], part.setup.kept_columns)
+        schema = schema_of(layout.folder_of(file), part.setup.kept_columns)
         assert parquet.read(output / file).schema == schema

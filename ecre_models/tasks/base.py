@@ -107,6 +107,9 @@ class Task(ABC, Generic[MethodT, FeaturesT, FindingT]):
     other_row_types: ClassVar[tuple[type[TableRow], ...]] = ()
     """The row types of any further tables that the task writes."""
 
+    tables_version: ClassVar[int] = 1
+    """This goes up when the task gains a table or a column, which stored outputs then get too."""
+
     thresholds: Thresholds
 
     def __init__(self, manifest: Manifest, tokenizer: Tokenizer) -> None:

@@ -22,7 +22,7 @@ from ray_jobs.io.storage import Location
 from ray_jobs.ledger import planner
 from ray_jobs.ledger.entries import Counts, Part
 from ray_jobs.ledger.files import layout
-from ray_jobs.ledger.writer import Writer, claim, misplaced
+from ray_jobs.ledger.writer import Writer, claim, lacking_columns, misplaced
 from ray_jobs.runtime import cluster
 from ray_jobs.runtime.progress import metered
 from ray_jobs.runtime.resources.workers import check_fits_here, gather
@@ -88,6 +88,8 @@ def _planned_repairs(preflight: Preflight) -> list[str]:
     state, repairs = preflight.journal.state, []
     if parts := misplaced(state):
         repairs.append(f"would move {_describe_move(parts)}")
+    if parts := lacking_columns(state):
+        repairs.append(f"would add {_describe_columns(parts)}")
     if state.search_due:
         repairs.append("would search the tables for forgotten documents, and erase them")
     return repairs
@@ -97,6 +99,12 @@ def _describe_move(parts: Sequence[Part]) -> str:
     files = counted(sum(len(part.table_files) for part in parts), "result file")
     folder = posixpath.dirname(parts[0].documents_file)
     return f"{files} out of folders that pandas skips, as from {folder} to {layout.visible(folder)}"
+
+
+def _describe_columns(parts: Sequence[Part]) -> str:
+    tasks = " and ".join(sorted({part.task for part in parts}))
+    rows = counted(sum(part.counts.rows for part in parts), "row")
+    return f"this release's new columns, as nulls, to the stored {tasks} results of {rows}"
 
 
 def _erase_forgotten(writer: Writer, summary: Summary) -> None:
@@ -116,8 +124,10 @@ def _claim(preflight: Preflight, settings: ExtractSettings, summary: Summary) ->
         writer.retire(planner.files_by_part(state, preflight.dropped))
         writer.retire(planner.replaced(state, goal, goal.versions))
         if parts := misplaced(state):
-            writer.move(parts)
             summary.notes.append(f"moved {_describe_move(parts)}")
+        if lacking := lacking_columns(state):
+            summary.notes.append(f"added {_describe_columns(lacking)}")
+        writer.upgrade(list({part.name: part for part in [*parts, *lacking]}.values()))
         _erase_forgotten(writer, summary)
         yield writer
         if not summary.unreadable:  # A run that fails leaves its half-done files for the next.

@@ -12,19 +12,10 @@ from ray_jobs.io.formats import RawRow, open_rows
 from ray_jobs.io.formats.tables.header import is_missing, parse_cell
 from ray_jobs.io.storage import Location
 from ray_jobs.ledger.entries import Kept
-from ray_jobs.ledger.files.layout import column_name
+from ray_jobs.ledger.files.schemas import KEPT_TYPES, SCHEMAS, column_name
 from ray_jobs.ledger.planner import partition_of
 from ray_jobs.ledger.state import State
 
-_TYPES = {
-    "string": pa.string(),
-    "int64": pa.int64(),
-    "double": pa.float64(),
-    "bool": pa.bool_(),
-    "date": pa.date32(),
-    "timestamp": pa.timestamp("us"),
-    "timestamp_utc": pa.timestamp("us", "UTC"),
-}
 _ACCEPTED_VALUES = {
     "int64": (int, float),
     "double": (int, float),
@@ -49,8 +40,9 @@ def choose_types(
     asked = columns.kept
     if not asked:
         return ()
-    if len({column_name(name).lower() for name in asked}) < len(asked):
-        raise InputError("two of the columns to keep would have one name; leave one out")
+    for table in SCHEMAS:
+        if len({column_name(name, table).lower() for name in asked}) < len(asked):
+            raise InputError("two of the columns to keep would have one name; leave one out")
     keys = {key.partition("=")[0].lower() for file in files for key in partition_of(file)}
     if twice := [name for name in asked if name.lower() in keys]:
         raise InputError(f"the tables have `{twice[0]}` from INPUT's folders; do not keep it too")
@@ -78,11 +70,6 @@ def choose_types(
     return tuple(Kept(name, types.get(name, "string")) for name in sorted(asked))
 
 
-def with_kept_columns(schema: pa.Schema, columns: Sequence[Kept]) -> pa.Schema:
-    """Return a table's schema with the kept columns at its end."""
-    return pa.schema([*schema, *((column_name(name), _TYPES[kind]) for name, kind in columns)])
-
-
 def kept_values(row: RawRow, columns: Sequence[Kept]) -> dict[str, object]:
     """Return a row's values for the kept columns, or reject the row if one has the wrong type."""
     if not isinstance(row, dict):
@@ -90,7 +77,7 @@ def kept_values(row: RawRow, columns: Sequence[Kept]) -> dict[str, object]:
     values = {}
     for name, kind in columns:
         try:
-            values[column_name(name)] = _convert(row.get(name), kind)
+            values[name] = _convert(row.get(name), kind)
         except (pa.ArrowException, OverflowError, ValueError):
             raise Rejected(
                 f"`{name}` is kept as {kind}, and its value here is not one; give --keep-column "
@@ -115,7 +102,7 @@ def _convert(value: object, kind: str) -> object:
             raise ValueError(kind)
     elif type(value) not in _ACCEPTED_VALUES[kind]:
         raise ValueError(kind)
-    return pa.scalar(value).cast(_TYPES[kind]).as_py()
+    return pa.scalar(value).cast(KEPT_TYPES[kind]).as_py()
 
 
 def _type_name(kind: pa.DataType) -> str:

@@ -84,6 +84,9 @@ class Part(Settings):
     task: str
     setup: Setup
     results_version: int
+    tables_version: int = 1
+    """The version of the task's tables and columns that the files have."""
+
     hardware: str
     encoding: str | None = None
     """The `--encoding` that its text files were read with, which may differ between runs."""

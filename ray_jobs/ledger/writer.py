@@ -9,10 +9,12 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 from uuid import uuid4
 
+from ecre_models.tasks.registry import TASKS
 from ray_jobs.io.storage import in_parallel
 from ray_jobs.ledger import lease
 from ray_jobs.ledger.entries import Batches, Entry, Part
@@ -23,7 +25,7 @@ from ray_jobs.ledger.state import State
 MAX_ENTRIES = 200
 """The ledger is compacted at this length, or at a hundredth of its parts if that is more."""
 
-_PARTS_IN_A_MOVE = 64
+_PARTS_IN_AN_UPGRADE = 64
 
 
 @contextmanager
@@ -55,6 +57,12 @@ def misplaced(state: State) -> list[Part]:
     """Return the parts that an earlier release put into folders which some readers skip."""
     parts = state.parts.values()
     return [part for part in parts if any(layout.visible(file) != file for file in part.files)]
+
+
+def lacking_columns(state: State) -> list[Part]:
+    """Return the parts that were written before their task gained a table or a column."""
+    parts = state.parts.values()
+    return [part for part in parts if part.tables_version < TASKS[part.task].tables_version]
 
 
 class Writer:
@@ -120,12 +128,12 @@ class Writer:
             rewritten = in_parallel(rewrite, inputs_by_part)
             self.commit([part for part in rewritten if part], list(inputs_by_part))
 
-    def move(self, parts: Sequence[Part]) -> None:
-        """Move parts to the folders where they now belong, a few in each entry."""
-        for start in range(0, len(parts), _PARTS_IN_A_MOVE):
-            some = parts[start : start + _PARTS_IN_A_MOVE]
-            moved = in_parallel(lambda part: staging.moved(self.output, self.claim, part), some)
-            self.commit(moved, [part.name for part in some])
+    def upgrade(self, parts: Sequence[Part]) -> None:
+        """Rewrite parts in this release's tables, columns and folders, a few in each entry."""
+        for start in range(0, len(parts), _PARTS_IN_AN_UPGRADE):
+            some = parts[start : start + _PARTS_IN_AN_UPGRADE]
+            copies = in_parallel(partial(staging.upgraded, self.output, self.claim), some)
+            self.commit(copies, [part.name for part in some])
 
     def sweep(self, folders: Sequence[str]) -> None:
         """Delete the files in some folders that ecre made, and that no entry lists."""

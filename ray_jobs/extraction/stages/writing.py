@@ -4,11 +4,10 @@ import pyarrow as pa
 
 from ecre_models.tasks.base import RESULTS_VERSION
 from ecre_models.tasks.registry import TASKS
-from ray_jobs.extraction.kept_columns import with_kept_columns
 from ray_jobs.extraction.run import RunContext, Work
 from ray_jobs.ledger.entries import Part
 from ray_jobs.ledger.files import layout
-from ray_jobs.ledger.files.schemas import DIGESTS_SCHEMA, DOCUMENTS, SCHEMAS, DocumentRow
+from ray_jobs.ledger.files.schemas import DIGESTS_SCHEMA, DOCUMENTS, DocumentRow, schema_of
 from ray_jobs.ledger.files.staging import stage
 
 
@@ -24,6 +23,7 @@ def write(run: RunContext, work: Work) -> None:
             task=task,
             setup=run.setups[task],
             results_version=RESULTS_VERSION,
+            tables_version=TASKS[task].tables_version,
             hardware=work.hardware,
             encoding=run.columns.encoding,
             slices=work.slices,
@@ -38,13 +38,12 @@ def write(run: RunContext, work: Work) -> None:
 
 def _tables(run: RunContext, work: Work, task: str) -> list[pa.Table]:
     """Return a part's tables in the order of `Part.files`."""
-    findings, others = TASKS[task].finding_type, TASKS[task].other_row_types
-    rows: dict[str, list[dict[str, object]]] = {findings.table: [], DOCUMENTS: []}
-    rows |= {row_type.table: [] for row_type in others}
+    rows: dict[str, list[dict[str, object]]] = {table: [] for table in layout.tables_of(task)}
+    model = {"model": run.setups[task].model}
     for origin, result in zip(work.origins, work.results[task], strict=True):
-        shared = {**origin.columns(), "model": run.setups[task].model}
+        shared = {table: origin.columns(table) | model for table in rows}
         for row in (*result.findings, *result.other_rows):
-            rows[row.table].append(shared | row.model_dump())
+            rows[row.table].append(shared[row.table] | row.model_dump())
         document = DocumentRow(
             task=task,
             status=result.status,
@@ -52,9 +51,9 @@ def _tables(run: RunContext, work: Work, task: str) -> list[pa.Table]:
             findings=len(result.findings),
             run_id=run.run_id,
         )
-        rows[DOCUMENTS].append(shared | document.model_dump())
+        rows[DOCUMENTS].append(shared[DOCUMENTS] | document.model_dump())
     tables = [
-        pa.Table.from_pylist(table_rows, with_kept_columns(SCHEMAS[table], run.kept_columns))
+        pa.Table.from_pylist(table_rows, schema_of(table, run.kept_columns))
         for table, table_rows in rows.items()
     ]
     digests = pa.Table.from_pylist([origin._asdict() for origin in work.origins], DIGESTS_SCHEMA)

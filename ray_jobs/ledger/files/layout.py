@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from ecre_models.tasks.registry import TASKS
 from ray_jobs.io.storage import Location
 from ray_jobs.ledger.entries import DIGESTS
-from ray_jobs.ledger.files.schemas import DOCUMENTS, SCHEMAS
+from ray_jobs.ledger.files.schemas import DOCUMENTS, SCHEMAS, column_name
 from ray_jobs.ledger.planner import partition_of
 
 STAGING = "_staging"
@@ -18,7 +18,6 @@ COMMITTED = (*TABLES, DIGESTS)
 
 _NAME = r"ecre-(\d{6,})-[0-9a-f]{32}"
 _OWN_FILE = re.compile(rf".*/{_NAME}\.parquet|(?:{STAGING}|{DIGESTS})/\.?{_NAME}\..*", re.DOTALL)
-_COLUMNS = {name for schema in SCHEMAS.values() for name in schema.names}
 
 
 def new_name(claim: int) -> str:
@@ -32,18 +31,19 @@ def claim_of(file: str) -> int | None:
     return int(match.group(1) or match.group(2)) if match else None
 
 
-def column_name(name: str) -> str:
-    """Return the name that an input column or partition key has in the output tables."""
-    return f"input_{name}" if name.lower() in _COLUMNS else name
+def tables_of(task: str) -> list[str]:
+    """Return the tables that a task writes, in the order of `Part.files`."""
+    others = [row_type.table for row_type in TASKS[task].other_row_types]
+    return [TASKS[task].finding_type.table, DOCUMENTS, *others]
 
 
 def files_of(name: str, task: str, source_file: str) -> list[str]:
     """Return a part's files in the order of `Part.files`, under the partition of its input."""
-    parts = (folder.partition("=") for folder in partition_of(source_file))
-    folders = [f"{column_name(key)}={value}" for key, _, value in parts]
-    others = [row_type.table for row_type in TASKS[task].other_row_types]
-    tables = [TASKS[task].finding_type.table, DOCUMENTS, *others]
-    files = [visible("/".join([table, *folders, f"{name}.parquet"])) for table in tables]
+    partition = [folder.partition("=") for folder in partition_of(source_file)]
+    files = []
+    for table in tables_of(task):
+        folders = [f"{column_name(key, table)}={value}" for key, _, value in partition]
+        files.append(visible("/".join([table, *folders, f"{name}.parquet"])))
     # With this suffix, a glob for `*.parquet` over the whole OUTPUT finds only the tables.
     return [*files, f"{DIGESTS}/{name}.digests"]
 

@@ -5,10 +5,12 @@ from collections.abc import Sequence, Set
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ecre_models.tasks.registry import TASKS
 from ray_jobs.io import parquet
 from ray_jobs.io.storage import Location
-from ray_jobs.ledger.entries import Counts, Part
+from ray_jobs.ledger.entries import DIGESTS, Counts, Kept, Part
 from ray_jobs.ledger.files import layout
+from ray_jobs.ledger.files.schemas import schema_of
 
 RowPosition = tuple[str, int]
 """An input file, and the number of a row in it."""
@@ -42,9 +44,16 @@ def without_rows(output: Location, claim: int, part: Part, positions: Set[RowPos
     return _restaged(output, claim, part, tables)
 
 
-def moved(output: Location, claim: int, part: Part) -> Part:
-    """Stage a copy of a part with the same rows, for the folders where they now belong."""
-    return _restaged(output, claim, part, [parquet.read(output / file) for file in part.files])
+def upgraded(output: Location, claim: int, part: Part) -> Part:
+    """Stage a copy of a part with the same rows, in this release's tables, columns and folders."""
+    stored = {layout.folder_of(file): parquet.read(output / file) for file in part.files}
+    kept = part.setup.kept_columns
+    tables = [_with_schema(stored.get(table), table, kept) for table in layout.tables_of(part.task)]
+    if DIGESTS in stored:
+        tables.append(stored[DIGESTS])
+    files = layout.files_of(part.name, part.task, part.slices[0].file)[: len(tables)]
+    changes = {"files": files, "tables_version": TASKS[part.task].tables_version}
+    return _restaged(output, claim, part.model_copy(update=changes), tables)
 
 
 def amended(output: Location, claim: int, part: Part, patch: Part) -> Part:
@@ -68,6 +77,17 @@ def covered_positions(part: Part) -> set[RowPosition]:
 def row_positions(table: pa.Table) -> list[RowPosition]:
     """Return the input position of each row of a result table."""
     return list(zip(table["source_file"].to_pylist(), table["source_row"].to_pylist(), strict=True))
+
+
+def _with_schema(stored: pa.Table | None, table: str, kept: Sequence[Kept]) -> pa.Table:
+    """Return stored rows with nulls in the table's new columns. A new table has no rows."""
+    schema = schema_of(table, kept)
+    if stored is None:
+        return schema.empty_table()
+    # The kept columns come last, and may have had the name of a new column.
+    own = stored.column_names[: stored.num_columns - len(kept)]
+    renamed = stored.rename_columns([*own, *schema.names[len(schema) - len(kept) :]])
+    return pa.concat_tables([schema.empty_table(), renamed], promote_options="default")
 
 
 def _without(table: pa.Table, positions: Set[RowPosition]) -> pa.Table:

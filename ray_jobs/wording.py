@@ -16,3 +16,8 @@ def first_lines(most: int, lines: Iterable[str], noun: str) -> list[str]:
     if others := sum(1 for _ in rest):
         shown.append(f"and {counted(others, noun)}")
     return [f"  {line}" for line in shown]
+
+
+def printable(label: str) -> str:
+    """Return a user's label for a terminal, with any control characters escaped."""
+    return label if label.isprintable() else repr(label)

@@ -34,6 +34,9 @@ class Link(NamedTuple):
     probabilities: Mapping[str, float] = {}
     """The probabilities that the score is made of, by name."""
 
+    evidence: Span | None = None
+    """The sentence or turn that supports the link, if that is not just its ends."""
+
 
 class LabelStudioRelation(NamedTuple):
     """A relation drawn between two regions in Label Studio. Each end's role is its tag."""

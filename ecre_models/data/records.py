@@ -33,6 +33,7 @@ def _encodable(text: str) -> str:
 
 Text = Annotated[str, AfterValidator(_encodable)]
 Name = Annotated[str, Field(pattern=r"\S")]
+NameOrId = Annotated[str, Field(pattern=r"\S", coerce_numbers_to_str=True)]
 
 
 class Record(BaseModel):
@@ -88,6 +89,10 @@ def means_no_relation(label: str) -> bool:
 class RelationLabel(EntityPair):
     """A pair's gold relations. A label such as `no_relation` is read as no label at all."""
 
+    subject: NameOrId
+    object: NameOrId
+    """Each is a name, or the `entity` of some of the row's `mentions`."""
+
     labels: list[Name]
     triggers: list[str] | None = None
 
@@ -101,6 +106,15 @@ class RelationLabel(EntityPair):
         labels = [label for n, label in enumerate(pair.labels) if n not in negatives]
         triggers = pair.triggers and [t for n, t in enumerate(pair.triggers) if n not in negatives]
         return validate(pair.model_dump() | {"labels": labels, "triggers": triggers})
+
+
+class MentionLabel(Record):
+    """A span of `text` that names something. Mentions with one `entity` name the same thing."""
+
+    start: NonNegativeInt
+    end: NonNegativeInt
+    type: Name | None = None
+    entity: NameOrId | None = None
 
 
 class PairLabel(Record):
@@ -186,6 +200,7 @@ class Document(Record):
     emotions: list[int] | None = None
     pairs: list[PairLabel] | None = None
     relations: list[RelationLabel] | None = None
+    mentions: list[MentionLabel] | None = None
 
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> Self:

@@ -97,7 +97,7 @@ class Collator(ABC):
         rows = dict(zip(map(id, sequences), starts, strict=False))
         return lambda sequence: rows[id(sequence)]
 
-    def targets(self, examples: Sequence[tuple[ModelInput, Sequence[float]]]) -> Targets:
+    def targets(self, examples: Sequence[tuple[ModelInput, ArrayLike]]) -> Targets:
         """Return the targets of some examples, in the order of the network's logits."""
         values = np.concatenate([np.asarray(targets, np.float32) for _, targets in examples])
         weights = np.concatenate([self.loss_weights(one) for one, _ in examples])

@@ -18,6 +18,9 @@ class Network(nn.Module, ABC):
     label_layer: ClassVar[str]
     """The name of the linear layer that has one output for each of the model's labels."""
 
+    growing_layers: ClassVar[tuple[str, ...]] = ()
+    """The layers that may gain rows at their end, when training goes on from a trained model."""
+
     def __init__(self, encoder: Encoder, collator: Collator) -> None:
         super().__init__()
         self.encoder = encoder

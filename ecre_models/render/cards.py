@@ -38,6 +38,9 @@ class Card:
     language: str
     runs: list[TextRun]
     links: list[Link]
+    evidence: list[str]
+    """The sentence that supports each link, which is empty if the link has none."""
+
     other_links: int
     graph: Graph | None
 
@@ -61,7 +64,9 @@ def card_of(
     scripts = count_scripts(words)
     language = "zh" if 2 * scripts["han"] > scripts.total() else "en"
     graph = graph_of(shown) if as_graph and shown else None
-    return Card(title, note, language, runs, shown, len(links) - len(shown), graph)
+    text = (document and document.text) or ""
+    evidence = [text[slice(*link.evidence)] if link.evidence else "" for link in shown]
+    return Card(title, note, language, runs, shown, evidence, len(links) - len(shown), graph)
 
 
 def _runs(document: Document, links: Sequence[Link]) -> list[TextRun]:

@@ -11,6 +11,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from random import Random
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ecre_models.config import Settings
 from ecre_models.data.links import Link
 from ecre_models.data.records import Document, Record
@@ -64,7 +67,7 @@ class Example(NamedTuple):
     """A model input, with a target for each of its outputs."""
 
     input: ModelInput
-    targets: Sequence[float]
+    targets: Sequence[float] | NDArray[np.float32]
 
 
 class TrainingDocument(NamedTuple):
@@ -103,6 +106,9 @@ class Task(ABC, Generic[MethodT, FeaturesT, FindingT]):
     """The optional columns that the task reads, besides `text`, `clauses` and `turns`."""
 
     label_column: ClassVar[str]
+    other_label_columns: ClassVar[tuple[str, ...]] = ()
+    """The further columns that labelled rows may have."""
+
     finding_type: ClassVar[type[Finding]]
     other_row_types: ClassVar[tuple[type[TableRow], ...]] = ()
     """The row types of any further tables that the task writes."""
@@ -192,6 +198,14 @@ class Task(ABC, Generic[MethodT, FeaturesT, FindingT]):
     @abstractmethod
     def score(self, document: Document, findings: Sequence[FindingT]) -> list[Metric]:
         """Score findings against a document's labels. The first metric is the main one."""
+
+    def score_other_rows(self, document: Document, rows: Sequence[Any]) -> list[Metric]:
+        """Score a document's rows for the further tables, if its labels say what is right there."""
+        return []
+
+    def links(self, document: Document, findings: Sequence[FindingT]) -> list[Link]:
+        """Return findings as links, with keys that can be compared with those of `gold`."""
+        return [finding.link() for finding in findings]
 
 
 AnyTask = Task[Any, Any, Any]

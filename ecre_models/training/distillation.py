@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ecre_models.extractor import Extractor
 from ecre_models.nn.inputs import Answer, EncodingCache, ModelInput, group_by_sequence
@@ -53,6 +54,6 @@ def pseudo_labelled(teacher: Extractor, featurized: Sequence[Any]) -> list[Train
     ]
 
 
-def _mix(targets: Sequence[float], answer: Answer) -> Sequence[float]:
+def _mix(targets: ArrayLike, answer: Answer) -> Sequence[float]:
     labels = np.where(np.isnan(targets), answer, targets)
     return array("f", _TEACHERS_SHARE * answer + (1 - _TEACHERS_SHARE) * labels)

@@ -43,6 +43,8 @@ def continued(
     for name, learned in safetensors.torch.load(trained.file(WEIGHTS)).items():
         if name in weights and name.startswith(f"{network.label_layer}."):
             weights[name][[labels.index(label) for label in old.labels]] = learned
+        elif name.startswith(network.growing_layers) and len(weights.get(name, ())) > len(learned):
+            weights[name][: len(learned)] = learned
         elif name in weights and weights[name].shape == learned.shape:
             weights[name].copy_(learned)
         else:

@@ -12,7 +12,7 @@ from ecre_models.tasks.registry import TASKS
 from ecre_models.text.names.locating import locate_ends
 from ray_jobs.io.labelled import LabelledRow, labelled_rows, tasks_labelled_in
 from ray_jobs.io.storage import Location
-from ray_jobs.wording import counted, first_lines
+from ray_jobs.wording import counted, first_lines, printable
 
 _MOST_LINES = 20
 _FEW_LABELS = 10
@@ -46,7 +46,7 @@ def check(data: Location, others: Sequence[Location], task: type[AnyTask] | None
         for other in others:
             rows = list(labelled_rows(other, task))
             new_labels = _describe(report, other, rows, task) - training_labels
-            report.add(f"Labels that {data.name} lacks", sorted(map(_printable, new_labels)))
+            report.add(f"Labels that {data.name} lacks", sorted(map(printable, new_labels)))
             report.add(f"Rows also in {data.name}", _overlap(rows, training), is_fault=True)
     return report
 
@@ -80,7 +80,7 @@ def _describe(
     labels = Counter(link.label for link in links if link.label)
     for label, count in labels.most_common():
         warning = " (too few to learn)" if count < _FEW_LABELS else ""
-        report.lines.append(f"  {count:7,}  {_printable(label)}{warning}")
+        report.lines.append(f"  {count:7,}  {printable(label)}{warning}")
     if not links:
         bad.append(f"{location}: no row has a label")
     elif not negatives:
@@ -91,10 +91,6 @@ def _describe(
     report.add("Empty rows, which are skipped", empty)
     report.add("Labels that cannot be found", absent)
     return set(labels)
-
-
-def _printable(label: str) -> str:
-    return label if label.isprintable() else repr(label)
 
 
 def _absent_ends(position: str, document: Document, links: Sequence[Link]) -> Iterator[str]:

@@ -1,9 +1,10 @@
 """`ecre evaluate`: score a model through the code that extraction runs."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from ecre_models.data.links import Link
@@ -17,8 +18,10 @@ from ray_jobs.io.labelled import Labelled, LabelledRow
 from ray_jobs.io.storage import Location, open_model
 from ray_jobs.runtime.progress import metered
 from ray_jobs.runtime.resources.compute import LocalSettings
+from ray_jobs.wording import printable
 
 log = logging.getLogger(__name__)
+_NO_LABEL = "no label"
 _CURVE_THRESHOLDS = [percent / 100 for percent in range(5, 100, 5)]
 
 
@@ -53,7 +56,20 @@ class Evaluation:
 
     rows: list[ScoredRow]
     curve: dict[float, Score]
-    """The main metric at each threshold. This and `rows` are filled only `with_near_misses`."""
+    """The main metric at each threshold, which is filled only `with_near_misses`."""
+
+    @cached_property
+    def labels(self) -> dict[str, Score]:
+        """The score of each label, the commonest first. A finding's label has to be right too."""
+        scores: dict[str, Score] = defaultdict(Score)
+        for scored in self.rows:
+            found = {(link.key, link.label) for link in scored.found}
+            gold = {(link.key, link.label) for link in scored.gold}
+            for key, label in found | gold:
+                scores[label or _NO_LABEL] += Score.of(
+                    {(key, label)} & found, {(key, label)} & gold
+                )
+        return dict(sorted(scores.items(), key=lambda item: (-item[1].gold, item[0])))
 
     @property
     def shown_metrics(self) -> list[Metric]:
@@ -71,7 +87,8 @@ class Evaluation:
         summary = {name: getattr(self, name) for name in ("task", "model", "documents", "skipped")}
         if self.coverage:
             summary["candidates"] = _numbers(self.coverage)
-        return {**summary, "scores": scores}
+        labels = {label: _numbers(score) for label, score in self.labels.items()}
+        return {**summary, "scores": scores, "labels": labels}
 
     def __str__(self) -> str:
         skipped = (
@@ -93,7 +110,17 @@ class Evaluation:
                 f"{pairs.predicted} candidates cover {pairs.correct} of the {pairs.gold} related "
                 f"pairs ({pairs.recall:.1f}%)"
             )
-        return "\n".join(lines)
+        return "\n".join([*lines, *self._label_lines()])
+
+    def _label_lines(self) -> list[str]:
+        if self.labels.keys() <= {_NO_LABEL}:
+            return []
+        labels = {printable(label): score for label, score in self.labels.items()}
+        width = max(10, *map(len, labels))
+        return [
+            f"\n{'label':{width}}{'precision':>10}{'recall':>8}{'F1':>8}{'labelled':>10}",
+            *(f"{label:{width}}{_columns(one)}{one.gold:10,}" for label, one in labels.items()),
+        ]
 
 
 def evaluate(
@@ -119,7 +146,7 @@ def evaluate(
     if candidates:
         labelled = labelled.transformed(modes[candidates])
     featurized = labelled.featurize(task)
-    gold = labelled.prepare(partial(task.gold, task.method)) if with_near_misses else []
+    gold = labelled.prepare(partial(task.gold, task.method))
 
     from ecre_models.extractor import Extractor
 
@@ -155,11 +182,16 @@ def evaluate(
     coverage = None
     if candidates and isinstance(task, HasCandidateModes):
         coverage = sum(map(task.coverage, labelled.documents, proposed), Score())
-    rows, curve = [], {}
+    metrics = score_all(task.score, labelled.documents, findings)
+    other_rows = [result.other_rows for result in results]
+    metrics += score_all(task.score_other_rows, labelled.documents, other_rows)
+    rows = [
+        ScoredRow(row, labels, task.links(row.checked, found), own)
+        for row, labels, found, own in zip(labelled.rows, gold, proposed, thresholds, strict=True)
+        if isinstance(labels, list)
+    ]
+    curve = {}
     if with_near_misses:
-        for row, labels, found, own in zip(labelled.rows, gold, proposed, thresholds, strict=True):
-            if isinstance(labels, list):
-                rows.append(ScoredRow(row, labels, [finding.link() for finding in found], own))
         sweep = replace(task.thresholds, grid=_CURVE_THRESHOLDS).sweep
         scores = sweep(task.score, labelled.documents, proposed)
         curve = dict(zip(_CURVE_THRESHOLDS, scores, strict=True))
@@ -168,7 +200,7 @@ def evaluate(
         model=checkpoint.hash,
         documents=len(results),
         skipped=sum(result.status != "ok" for result in results),
-        metrics=score_all(task.score, labelled.documents, findings),
+        metrics=metrics,
         measures={m: known_measures[m](labelled.documents, findings, find) for m in measures},
         coverage=coverage,
         rows=rows,

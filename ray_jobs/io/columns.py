@@ -36,6 +36,7 @@ _EXPECTED = {
     "emotions": "lists of integers",
     "pairs": "lists of {emotion, cause}",
     "relations": "lists of {subject, object, labels}",
+    "mentions": "lists of {start, end}",
 }
 
 

@@ -80,9 +80,13 @@ def report_excluded(location: Location, results: Sequence[object]) -> None:
         log.warning("%s: skipping %d of %d rows (%s)", location, count, len(results), reason)
 
 
+def _optional_columns(task: type[AnyTask]) -> list[str]:
+    return [*task.input_columns, *task.other_label_columns]
+
+
 def _read_table(file: Location, task: type[AnyTask]) -> Iterator[LabelledRow]:
-    size = _COLUMNS.inspect(file, task.input_columns, required=[task.label_column])
-    columns = _COLUMNS.of_fields([*task.input_columns, task.label_column]).values()
+    size = _COLUMNS.inspect(file, _optional_columns(task), required=[task.label_column])
+    columns = _COLUMNS.of_fields([*_optional_columns(task), task.label_column]).values()
     with open_rows(file, [_COLUMNS.id, *columns]) as reader:
         for start in range(0, size.rows, _ROWS_AT_ONCE):
             for number, row in enumerate(reader.read(start, start + _ROWS_AT_ONCE), start):
@@ -94,7 +98,7 @@ def _labelled_row(position: str, row: RawRow, task: type[AnyTask], terms: str = 
     with suppress(Rejected):  # Training needs no id.
         doc_id = _COLUMNS.doc_id(row)
     try:
-        document = _COLUMNS.document(row, [*task.input_columns, task.label_column])
+        document = _COLUMNS.document(row, [*_optional_columns(task), task.label_column])
         if getattr(document, task.label_column) is None:
             raise Rejected(f"`{task.label_column}` is null; write [] where there is nothing")
     except Rejected as problem:
@@ -114,9 +118,7 @@ class Labelled:
         """Read a file, a folder or a glob, and refuse it at the first bad row."""
         rows = []
         for row in labelled_rows(location, task):
-            if isinstance(row.document, Rejected):
-                raise InputError(f"{row.position}: {row.document}")
-            rows.append(row)
+            rows.append(row._replace(document=row.checked))
         if not rows:
             raise InputError(f"{location} has no rows; give it some labelled documents")
         return cls(location, rows)

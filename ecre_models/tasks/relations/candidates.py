@@ -7,6 +7,7 @@ import regex
 
 from ecre_models.data.records import Document, EntityPair
 from ecre_models.errors import Rejected
+from ecre_models.tasks.relations.labels.entities import WithGivenEntities, with_names
 from ecre_models.text.names.search import canonical
 from ecre_models.text.segments import Segment, turns_of
 
@@ -81,17 +82,24 @@ def _given(document: Document) -> Document:
     """List the row's own pairs, or else its labelled pairs, as the candidates."""
     pairs = document.entity_pairs
     if pairs is None:
-        pairs = [
-            EntityPair.model_validate(label.model_dump()) for label in document.relations or []
-        ]
+        labels = with_names(document).relations or []
+        pairs = [EntityPair.model_validate(label.model_dump()) for label in labels]
     return document.model_copy(update={"entity_pairs": pairs})
 
 
 def _entities(document: Document) -> Document:
     """List every pair of the row's speakers and entities as the candidates."""
-    entities = labelled_names(document) if document.entities is None else document.entities
+    by_name = with_names(document)
+    entities = labelled_names(by_name) if by_name.entities is None else by_name.entities
     named = document.model_copy(update={"entities": entities, "entity_pairs": None})
     return document.model_copy(update={"entity_pairs": candidates(named, turns_of(named))})
+
+
+def gold_entities(document: Document) -> Document:
+    """Give a model that knows entities the row's labelled ones, with all their mentions."""
+    if document.mentions is None:
+        return _entities(document)
+    return WithGivenEntities.model_construct(**dict(_found(document)))
 
 
 def _found(document: Document) -> Document:

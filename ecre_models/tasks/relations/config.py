@@ -5,6 +5,9 @@ from typing import Any, Literal, Self
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from ecre_models.config import Settings, Share
+from ecre_models.text.names.joining import Rule
+
+ANY_TYPE = "*"
 
 
 class Method(Settings):
@@ -48,6 +51,30 @@ class Method(Settings):
     """With `find_arguments`, the label that holds the other way round, such as `spouse: spouse`.
     Those that the training data shows are added."""
 
+    whole_documents: bool = False
+    """With `find_arguments`, judge a pair from its mentions in all windows, which then overlap
+    little. Otherwise a pair is judged in each window that has both its arguments."""
+
+    entity_types: list[str] | None = None
+    """The types in the training data's `mentions`. It is null if the data has no `mentions`."""
+
+    argument_types: dict[str, list[tuple[str, str]]] = {}
+    """The types of the subjects and the objects that each label may have. Those that the training
+    data shows are added, and a label that is not listed may have any."""
+
+    name_rules: dict[str, list[Rule]] = {}
+    """How the names of each type are shortened. The training data decides for the other types."""
+
+    @property
+    def finds_mentions(self) -> bool:
+        """Whether the model learns from `mentions`, and joins those that it finds into entities."""
+        return self.entity_types is not None
+
+    @property
+    def longest_span(self) -> int:
+        """The most tokens that a found argument has."""
+        return 24 if self.whole_documents else 8
+
     @property
     def has_relatedness_head(self) -> bool:
         """Whether the network has the extra output that `screen_pairs` asks for."""
@@ -69,7 +96,14 @@ class Method(Settings):
 
 
 RECIPES: dict[str, dict[str, Any]] = {
-    "default": {"method": {"pool_mentions": True, "find_arguments": True, "screen_pairs": True}},
+    "default": {
+        "method": {
+            "pool_mentions": True,
+            "find_arguments": True,
+            "screen_pairs": True,
+            "whole_documents": True,
+        }
+    },
     "paper": {
         "encoder": {"attention_dropout": 0.1},
         "training": {

@@ -1,18 +1,63 @@
-"""The benchmarks' own scores, where they are not a micro-averaged F1."""
+"""The scores of mentions and entities, and the benchmarks' own scores of relations."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean, harmonic_mean
 
+import regex
+
 from ecre_models.data.records import Document, EntityPair, Turn
 from ecre_models.errors import InputError
-from ecre_models.evaluation.metrics import Average, Score
+from ecre_models.evaluation.metrics import Average, Metric, Score
 from ecre_models.tasks.abilities import Find
 from ecre_models.tasks.relations.candidates import CANDIDATE_MODES
-from ecre_models.tasks.relations.findings import Relation
+from ecre_models.tasks.relations.findings import EntityMention, Relation
+from ecre_models.tasks.relations.labels.entities import GoldEntities, with_names
 from ecre_models.text.segments import turns_of
 
 Findings = Sequence[Sequence[Relation]]
+_CAPITALIZED = regex.compile(r"\p{Lu}[\w-]*(?: \p{Lu}[\w-]*)*")
+
+
+def score_entities(
+    document: Document, mentions: Sequence[EntityMention], commonest_type: str | None
+) -> list[Metric]:
+    """Score the mentions' spans, the spans with their types, and the entities as sets of spans.
+
+    A row with no `mentions` column does not say what it mentions, and counts for nothing.
+    """
+    text, gold = document.text or "", GoldEntities(document).entities
+    if document.mentions is None:
+        text, mentions = "", []
+    found = {(one.start, one.end): one for one in mentions}
+    guessed = {match.span() for match in _CAPITALIZED.finditer(text)}
+    gold_types = {(span, entity.type) for entity in gold for span in entity.spans}
+    gold_spans = {span for span, _ in gold_types}
+    gold_groups = {frozenset(entity.spans) for entity in gold}
+
+    def grouped_by(field: str) -> Score:
+        groups = defaultdict(set)
+        for span, mention in found.items():
+            groups[getattr(mention, field)].add(span)
+        return Score.of(set(map(frozenset, groups.values())), gold_groups)
+
+    return [
+        Metric(
+            "mentions",
+            Score.of(found.keys(), gold_spans),
+            "every run of capitalized words",
+            Score.of(guessed, gold_spans),
+        ),
+        Metric(
+            "types",
+            Score.of({(span, one.type) for span, one in found.items()}, gold_types),
+            f"{commonest_type} for every found mention",
+            Score.of({(span, commonest_type) for span in found}, gold_types),
+        ),
+        Metric(
+            "entities", grouped_by("entity_id"), "equal names are one entity", grouped_by("text")
+        ),
+    ]
 
 
 def macro(documents: Sequence[Document], findings: Findings, find: Find) -> Average:
@@ -20,7 +65,7 @@ def macro(documents: Sequence[Document], findings: Findings, find: Find) -> Aver
     found: dict[str, set[object]] = defaultdict(set)
     gold: dict[str, set[object]] = defaultdict(set)
     for row, (document, own) in enumerate(zip(documents, findings, strict=True)):
-        labels = document.relations or []
+        labels = with_names(document).relations or []
         # Only their spans tell the direction between two arguments with one name.
         by_span = any(one.subject == one.object and one.subject_span for one in labels)
         for label in labels:

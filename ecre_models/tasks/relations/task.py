@@ -23,13 +23,15 @@ from ecre_models.tasks.abilities import (
     HasMeasures,
     ImportsLabels,
 )
-from ecre_models.tasks.base import Task, TrainingDocument
-from ecre_models.tasks.relations.candidates import CANDIDATE_MODES, named_pairs
+from ecre_models.tasks.base import TableRow, Task, TrainingDocument
+from ecre_models.tasks.relations.candidates import CANDIDATE_MODES, gold_entities, named_pairs
 from ecre_models.tasks.relations.config import RECIPES, Method
-from ecre_models.tasks.relations.findings import Relation
+from ecre_models.tasks.relations.findings import EntityMention, Relation, entity_rows
+from ecre_models.tasks.relations.labels.argument_types import argument_types_in
+from ecre_models.tasks.relations.labels.entities import GoldEntities, name_rules_in, with_names
 from ecre_models.tasks.relations.labels.gold import gold_links, gold_triples, inverses_in
-from ecre_models.tasks.relations.labels.label_studio import relations_from
-from ecre_models.tasks.relations.metrics import conversational, macro
+from ecre_models.tasks.relations.labels.label_studio import mentions_from, relations_from
+from ecre_models.tasks.relations.metrics import conversational, macro, score_entities
 from ecre_models.tasks.relations.reading.architecture import PairScores
 from ecre_models.tasks.relations.reading.modes import DocumentMode
 from ecre_models.tasks.relations.sentences.mode import SentenceMode
@@ -52,7 +54,10 @@ class Relations(
     input_columns = ("entities", "entity_pairs")
     label_column = "relations"
     method_type = Method
+    other_label_columns = ("mentions",)
     finding_type = Relation
+    other_row_types = (EntityMention,)
+    tables_version = 2
     recipes = RECIPES
     measures = {"macro": macro, "f1c": conversational}
 
@@ -78,6 +83,8 @@ class Relations(
             back = {inverse: label for label, inverse in method.inverses.items()}
             inverses = inverses_in(documents) | back | method.inverses
             method = method.model_copy(update={"inverses": inverses})
+            if not method.sentences and any(document.mentions for document in documents):
+                method = _with_entities(method, documents)
         labels = sorted(counts, key=lambda label: (-counts[label], label))
         return _mode_of(method).infer_config(labels, documents)
 
@@ -89,17 +96,18 @@ class Relations(
     def has_negative(cls, document: Document) -> bool:
         related = {(subject, other) for subject, other, _ in gold_triples(document)}
         unrelated = (one for one in document.relations or [] if not one.labels)
-        return not related or any(unrelated) or any(p not in related for p in named_pairs(document))
+        pairs = named_pairs(with_names(document))
+        return not related or any(unrelated) or any(pair not in related for pair in pairs)
 
     @classmethod
     def label_columns(
         cls, regions: Sequence[End], drawn: Sequence[LabelStudioRelation]
     ) -> dict[str, Any]:
-        return {"relations": relations_from(regions, drawn)}
+        return {"relations": relations_from(regions, drawn), "mentions": mentions_from(regions)}
 
     @classmethod
     def candidate_modes(cls, method: Method) -> Mapping[str, CandidateMode]:
-        return CANDIDATE_MODES
+        return CANDIDATE_MODES | ({"entities": gold_entities} if method.finds_mentions else {})
 
     def featurize(self, document: Document) -> Any:
         return self.architecture.featurize(document)
@@ -114,35 +122,55 @@ class Relations(
         return self.architecture.network(encoder)
 
     def training_document(self, document: Document) -> TrainingDocument:
-        return TrainingDocument(self.architecture.examples(document))
+        knows_entities = self.method.finds_mentions and not self.method.sentences
+        labelled = document if knows_entities else with_names(document)
+        return TrainingDocument(self.architecture.examples(labelled))
 
     def find(
         self, featurized: Sequence[Any], infer: Infer, threshold: float
-    ) -> list[list[Relation]]:
-        by_pair: list[dict[Any, list[PairScores]]] = [defaultdict(list) for _ in featurized]
-        for scores in self.architecture.pair_scores(featurized, infer, threshold):
-            by_pair[scores.document][scores.pair].append(scores)
-        return [self._mode.relations(own, self.manifest.labels, threshold) for own in by_pair]
+    ) -> list[list[TableRow]]:
+        documents: list[list[TableRow]] = []
+        for pairs, mentions in self.architecture.scores(featurized, infer, threshold):
+            by_pair: dict[Any, list[PairScores]] = defaultdict(list)
+            for scores in pairs:
+                by_pair[scores.pair].append(scores)
+            entities, ids = entity_rows(mentions)
+            relations = self._mode.relations(by_pair, self.manifest.labels, threshold, ids)
+            documents.append([*relations, *entities])
+        return documents
 
     def explain(self, features: Any, infer: Infer) -> list[AnsweredQuery]:
         """Return each pair that was judged, with its three likeliest labels."""
+        [scores] = self.architecture.scores([features], infer, self.thresholds.lowest)
         queries = []
-        for pair in self.architecture.pair_scores([features], infer, self.thresholds.lowest):
+        for pair in scores.pairs:
             answers = zip(self.manifest.labels, pair.probabilities, strict=True)
             query = f"{pair.subject.name} → {pair.object.name}"
             queries.append(AnsweredQuery(query, nlargest(3, answers, key=itemgetter(1))))
         return queries
 
+    def links(self, document: Document, findings: Sequence[Relation]) -> list[Link]:
+        keys = _triples(document, findings)
+        return [one.link()._replace(key=key) for one, key in zip(findings, keys, strict=True)]
+
     def score(self, document: Document, findings: Sequence[Relation]) -> list[Metric]:
         gold, commonest = gold_triples(document), self.manifest.labels[0]
-        found = {(finding.subject, finding.object, finding.relation) for finding in findings}
+        found = set(_triples(document, findings))
         guessed = {(*pair, commonest) for pair in named_pairs(document)}
         rule = f"{commonest} for every pair"
         return [Metric("relations", Score.of(found, gold), rule, Score.of(guessed, gold))]
 
+    def score_other_rows(self, document: Document, rows: Sequence[EntityMention]) -> list[Metric]:
+        if self.method.entity_types is None:
+            return []
+        return score_entities(document, rows, next(iter(self.method.entity_types), None))
+
     def coverage(self, document: Document, findings: Sequence[Relation]) -> Score:
         related = {(subject, other) for subject, other, _ in gold_triples(document)}
-        return Score.of(self._mode.judged_pairs(findings), related)
+        judged = {(subject, other) for subject, other, _ in _triples(document, findings)}
+        if self.method.one_way:  # The other direction was judged too, and lost.
+            judged |= {(other, subject) for subject, other in judged}
+        return Score.of(judged, related)
 
     def _thresholds(self) -> Thresholds:
         if not self.method.find_arguments:
@@ -160,8 +188,38 @@ class Relations(
         return "given" if self.architecture.is_listed(features) else None
 
 
+def _triples(document: Document, findings: Sequence[Relation]) -> list[tuple[str, str, str]]:
+    """Return each finding as `gold_triples` would, by the gold entities that it mentions."""
+    name_of = GoldEntities(document).found_name
+    return [
+        (
+            name_of(one.subject, one.span("subject")),
+            name_of(one.object, one.span("object")),
+            one.relation,
+        )
+        for one in findings
+    ]
+
+
 def _mode_of(method: Method) -> DocumentMode:
     return SentenceMode(method) if method.sentences else DocumentMode(method)
+
+
+def _with_entities(method: Method, documents: Sequence[Document]) -> Method:
+    """Return the settings with the types and the name rules that labelled `mentions` show."""
+    counts = Counter(one.type for row in documents for one in row.mentions or [] if one.type)
+    types = [*(method.entity_types or []), *(name for name, _ in counts.most_common())]
+    argument_types = argument_types_in(documents)
+    for label, own in method.argument_types.items():
+        argument_types.setdefault(label, set()).update(own)
+    return method.model_copy(
+        update={
+            "whole_documents": True,
+            "entity_types": list(dict.fromkeys(types)),
+            "argument_types": {label: sorted(own) for label, own in argument_types.items()},
+            "name_rules": name_rules_in(documents) | method.name_rules,
+        }
+    )
 
 
 def _without_listed_pairs(document: Document) -> Document:

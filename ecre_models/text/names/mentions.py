@@ -65,12 +65,23 @@ class MentionFinder:
 
     def at(self, name: str, span: Span) -> list[Mention]:
         """Return the one mention at a span of the row's text, or raise `Rejected`."""
-        if found := self.within_segment(span):
-            segment, (start, end) = found
-            start, end = self._starts[segment] + start, self._starts[segment] + end
-            if is_same_name(self._text[start:end], name):
-                return [self._mention(start, end)]
+        own = self._own_span(span)
+        if own and is_same_name(self._text[slice(*own)], name):
+            return [self._mention(*own)]
         raise Rejected(f"`text` does not hold an argument at its span {span}; mend the offsets")
+
+    def over(self, span: Span) -> Mention | None:
+        """Return the mention at a span of the row's text, if one segment holds the whole span."""
+        own = self._own_span(span)
+        return self._mention(*own) if own else None
+
+    def token_at(self, segment: int, offset: int) -> int:
+        """Return the index of the first token that ends after an offset into a segment."""
+        return bisect_right(self._token_ends, self._starts[segment] + offset)
+
+    def capitals(self) -> bytes:
+        """Return 1 for each token that begins with a capital letter, and 0 for the others."""
+        return bytes(self._text[start : start + 1].isupper() for start in self._token_starts)
 
     def within_segment(self, span: Span) -> tuple[int, Span] | None:
         """Return the segment that holds a whole span of the row's text, and the span within it."""
@@ -94,6 +105,13 @@ class MentionFinder:
     def _located(self) -> list[tuple[int, int]]:
         """The offset and the index of each segment that has an offset in the row's text."""
         return [(origin, n) for n, origin in enumerate(self._origins) if origin is not None]
+
+    def _own_span(self, span: Span) -> Span | None:
+        """Return a span of the row's text as a span of the segments' joined texts."""
+        if not (found := self.within_segment(span)):
+            return None
+        segment, (start, end) = found
+        return self._starts[segment] + start, self._starts[segment] + end
 
     def _mention(self, start: int, end: int) -> Mention:
         segment = bisect_right(self._starts, start) - 1

@@ -7,6 +7,7 @@ import pyarrow as pa
 from ecre_models.errors import InputError
 from ray_jobs.commands.prepare.benchmark import Benchmark, BenchmarkFiles, Selection
 from ray_jobs.commands.prepare.datasets.dialogre import DIALOGRE_EN, DIALOGRE_V1, DIALOGRE_ZH
+from ray_jobs.commands.prepare.datasets.dwie import DWIE, RELATIONS_EN
 from ray_jobs.commands.prepare.datasets.ecf import ECF
 from ray_jobs.commands.prepare.datasets.ecpe import ECPE
 from ray_jobs.commands.prepare.datasets.semeval import SEMEVAL
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 BENCHMARKS = {
     "ecpe": ECPE,
     "ecf": ECF,
+    "dwie": DWIE,
+    "relations-en": RELATIONS_EN,
     "dialogre-en": DIALOGRE_EN,
     "dialogre-v1": DIALOGRE_V1,
     "dialogre-zh": DIALOGRE_ZH,

@@ -5,6 +5,7 @@ import http.client
 import logging
 import urllib.request
 from dataclasses import dataclass
+from functools import cache
 from importlib import resources
 
 from ecre_models.errors import InputError
@@ -13,6 +14,12 @@ from ray_jobs.io.storage import Location
 
 log = logging.getLogger(__name__)
 HOST = "https://raw.githubusercontent.com"
+
+
+@cache
+def _announce(repository: str) -> None:
+    """Say once that a repository is being downloaded, since it may have hundreds of files."""
+    log.info("Downloading from %s/%s", HOST, repository)
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,10 @@ class Repository:
             resources.files(__package__).joinpath("datasets", self.hashes).read_text().splitlines()
         )
 
+    def paths(self) -> list[str]:
+        """Return the path of each file that may be read."""
+        return [line.split(maxsplit=1)[1] for line in self.pins()]
+
     def read(self, path: str, copy: Location | None) -> bytes:
         """Return a file from the user's copy, or download it if there is no copy."""
         if copy is None:
@@ -43,7 +54,7 @@ class Repository:
 
     def _download(self, path: str) -> bytes:
         url = f"{HOST}/{self.name}/{self.commit}/{path}"
-        log.info("Downloading %s", url)
+        _announce(self.name)
         try:
             with urllib.request.urlopen(url, timeout=60) as response:
                 content: bytes = response.read()

@@ -1,12 +1,10 @@
 """`ecre evaluate --html`: scores by label, precision against recall, and the worst mistakes."""
 
 import heapq
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ecre_models.data.links import Link
-from ecre_models.evaluation.metrics import Score
 from ecre_models.render.cards import Card, card_of
 from ray_jobs.commands.evaluate import Evaluation, ScoredRow
 from ray_jobs.commands.report.page import write_page
@@ -38,24 +36,13 @@ def write_evaluation(evaluation: Evaluation, data: Location, file: Location) -> 
         "evaluation.html",
         evaluation=evaluation,
         data=data,
-        labels=_scores_by_label(evaluation.rows),
+        labels=list(evaluation.labels.items()),
         curve=evaluation.curve,
         mistakes={
             "wrong": (len(wrong), _cards(heapq.nlargest(MOST_MISTAKES, wrong, key=_score))),
             "missed": (len(missed), _cards(heapq.nsmallest(MOST_MISTAKES, missed, key=_score))),
         },
     )
-
-
-def _scores_by_label(rows: Sequence[ScoredRow]) -> list[tuple[str, Score]]:
-    """Score each label, the commonest first. Here a finding is right only if its label is too."""
-    scores: dict[str, Score] = defaultdict(Score)
-    for scored in rows:
-        found = {(link.key, link.label) for link in scored.found}
-        gold = {(link.key, link.label) for link in scored.gold}
-        for key, label in found | gold:
-            scores[label or "no label"] += Score.of({(key, label)} & found, {(key, label)} & gold)
-    return sorted(scores.items(), key=lambda item: (-item[1].gold, item[0]))
 
 
 def _score(mistake: _Mistake) -> float:

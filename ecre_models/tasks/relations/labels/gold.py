@@ -5,21 +5,23 @@ from collections.abc import Sequence
 from itertools import product
 
 from ecre_models.data.links import End, Link
-from ecre_models.data.records import Document, EntityPair
+from ecre_models.data.records import Document, EntityPair, Span
 from ecre_models.errors import Rejected
 from ecre_models.tasks.relations.candidates import (
     check_entity_count,
     check_pair_count,
     labelled_names,
 )
+from ecre_models.tasks.relations.labels.entities import GoldEntities, with_names
 from ecre_models.text.names.mentions import MentionFinder
 from ecre_models.text.segments import Segment
 
 
 def gold_triples(document: Document) -> set[tuple[str, str, str]]:
-    """Return the document's labels as (subject, object, label)."""
+    """Return the document's labels as (subject, object, label), with their entities' names."""
+    entities = GoldEntities(document)
     return {
-        (relation.subject, relation.object, label)
+        (*entities.labelled_names(relation), label)
         for relation in document.relations or []
         for label in relation.labels
     }
@@ -29,15 +31,23 @@ def gold_links(document: Document) -> list[Link]:
     """Return the document's labels as links, or raise `Rejected` if they do not fit it."""
     check_pair_count(len(document.entity_pairs or []))
     check_entity_count(len({*labelled_names(document), *(document.entities or [])}))
-    _check_spans(document)
-    links = {}
+    _check_spans(with_names(document))
+    entities, links = GoldEntities(document), {}
+
+    def end(role: str, name: str, span: Span | None) -> End:
+        """Return an argument's end. One that is given by its id is shown at its first mention."""
+        if entity := entities.by_id.get(name):
+            span = entity.spans[0]
+            return End(role, (document.text or "")[slice(*span)], span)
+        return End(role, name, span)
+
     for one in document.relations or []:
         ends = (
-            End("subject", one.subject, one.subject_span),
-            End("object", one.object, one.object_span),
+            end("subject", one.subject, one.subject_span),
+            end("object", one.object, one.object_span),
         )
         for label in one.labels:
-            key = one.subject, one.object, label
+            key = *entities.labelled_names(one), label
             links[key] = Link(ends, label, key)
     return list(links.values())
 

@@ -1,10 +1,19 @@
-"""Turns Label Studio's regions and relations into a row's `relations`."""
+"""Turns Label Studio's regions and relations into a row's `mentions` and `relations`."""
 
 from collections.abc import Sequence
 from itertools import pairwise
 
 from ecre_models.data.links import End, LabelStudioRelation
 from ecre_models.errors import Rejected
+
+
+def mentions_from(regions: Sequence[End]) -> list[dict[str, object]]:
+    """Return a row's `mentions`. A region's tag is its type."""
+    return [
+        {"start": region.span[0], "end": region.span[1], "type": region.role or None}
+        for region in regions
+        if region.span
+    ]
 
 
 def relations_from(

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
 from ecre_models.data.records import Document, Span
 from ecre_models.nn.inputs import Infer
 from ecre_models.tasks.base import Example
+from ecre_models.text.names.joining import Entity
+from ecre_models.text.names.search import canonical
 
 if TYPE_CHECKING:
     from ecre_models.nn.encoder.model import Encoder
@@ -18,25 +20,50 @@ FeaturesT = TypeVar("FeaturesT")
 
 
 class ArgumentLocation(NamedTuple):
-    """An argument's name, and the turn and the span that a finding points to."""
+    """An argument's name and entity, and the turn and the span that a finding points to."""
 
     name: str
     turn: int | None
     span: Span | None
+    entity: Entity
 
 
 class PairScores(NamedTuple):
-    """The probability of each label for one pair, in one window of a document."""
-
-    document: int
-    """The document's index among those that were scored together."""
+    """The probability of each label for one pair, in one passage of a document."""
 
     pair: Any
-    """The pair's key, which is the same in every window. Findings are sorted by it."""
+    """The pair's key, which is the same in every passage. Findings are sorted by it."""
 
     subject: ArgumentLocation
     object: ArgumentLocation
     probabilities: Sequence[float]
+    evidence: Span | None
+
+
+class FoundMention(NamedTuple):
+    """One mention of an entity. A mention that the row itself names has a score of 1."""
+
+    entity: Entity
+    text: str
+    span: Span | None
+    score: float
+
+    @classmethod
+    def at(cls, span: Span | None, text: str, name: str, entity: Entity, score: float = 1) -> Self:
+        """Return the mention at a span of a row's text, or that of a name which has no span."""
+        return cls(entity, text[slice(*span)] if span else name, span, score)
+
+
+class DocumentScores(NamedTuple):
+    """What an architecture finds in one document. Every pair's entities have a mention."""
+
+    pairs: list[PairScores]
+    mentions: list[FoundMention]
+
+
+def normalized(name: str) -> str:
+    """Return the form in which names that differ in case, spacing or markup are equal."""
+    return canonical(name).casefold()
 
 
 class RelationArchitecture(ABC, Generic[FeaturesT]):
@@ -63,7 +90,7 @@ class RelationArchitecture(ABC, Generic[FeaturesT]):
         """Return a labelled document's training examples."""
 
     @abstractmethod
-    def pair_scores(
+    def scores(
         self, featurized: Sequence[FeaturesT], infer: Infer, threshold: float
-    ) -> Iterator[PairScores]:
-        """Yield the pairs' scores. Those with no label above the threshold may be left out."""
+    ) -> list[DocumentScores]:
+        """Score the documents. Pairs with no label above the threshold may be left out."""

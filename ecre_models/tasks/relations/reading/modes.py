@@ -46,15 +46,15 @@ class DocumentMode:
         return [UNKNOWN if label in maybe else float(label in own) for label in labels]
 
     def relations(
-        self, by_pair: Mapping[Any, Sequence[PairScores]], labels: Sequence[str], threshold: float
+        self,
+        by_pair: Mapping[Any, Sequence[PairScores]],
+        labels: Sequence[str],
+        threshold: float,
+        ids: Mapping[str, int],
     ) -> list[Relation]:
-        """Return one document's findings, from each pair's scores in each of its windows."""
+        """Return one document's findings, from each pair's scores in each of its passages."""
         return [
             relation
             for pair in sorted(by_pair)
-            for relation in relations_of(by_pair[pair], labels, threshold)
+            for relation in relations_of(by_pair[pair], labels, threshold, ids)
         ]
-
-    def judged_pairs(self, findings: Sequence[Relation]) -> set[tuple[str, str]]:
-        """Return the pairs of names that were judged, from the findings at a threshold of 0."""
-        return {(finding.subject, finding.object) for finding in findings}

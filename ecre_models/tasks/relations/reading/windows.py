@@ -17,8 +17,10 @@ class Speaker(NamedTuple):
     tokens: int
 
 
-def window_ranges_of(pieces: Pieces, speakers: Sequence[Speaker], budget: int) -> list[TokenRanges]:
-    """Return overlapping windows of at most `budget` tokens.
+def window_ranges_of(
+    pieces: Pieces, speakers: Sequence[Speaker], budget: int, most_margin: int | None = None
+) -> list[TokenRanges]:
+    """Return windows of at most `budget` tokens, which overlap by a third, or by two margins.
 
     A window that opens within a turn begins with that speaker's name. A window with only one
     speaker also gets the name of whoever spoke last, so that a monologue still has a pair.
@@ -36,7 +38,7 @@ def window_ranges_of(pieces: Pieces, speakers: Sequence[Speaker], budget: int) -
         return range(start, start + min(speakers[turn].tokens, longest_name))
 
     windows = []
-    for window, _ in pieces.tile(budget, margin=budget // 6):
+    for window, _ in pieces.tile(budget, margin=min(budget // 6, most_margin or budget)):
         first, last = pieces.segments[window.start], pieces.segments[window.stop - 1]
         ranges = [range(pieces.bounds[window.start], pieces.bounds[window.stop])]
         if window.start > pieces.of_segment(first).start:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -15,6 +15,7 @@ from ecre_models.tasks.base import Example
 from ecre_models.tasks.relations.candidates import check_entity_count, check_pair_count
 from ecre_models.tasks.relations.reading.architecture import (
     ArgumentLocation,
+    DocumentScores,
     PairScores,
     RelationArchitecture,
 )
@@ -38,11 +39,14 @@ class Sentence(NamedTuple):
     words: Segment
     turn: int | None
 
+    def span_of(self, span: Span | None) -> Span | None:
+        """Return a span of this sentence as a span of the row's text."""
+        start = self.words.start
+        return None if start is None or span is None else (start + span[0], start + span[1])
+
     def locate(self, own: ArgumentLocation) -> ArgumentLocation:
         """Return an argument's location in the row, given its location in this sentence."""
-        start = self.words.start
-        span = None if start is None or not own.span else (start + own.span[0], start + own.span[1])
-        return ArgumentLocation(own.name, self.turn, span)
+        return own._replace(turn=self.turn, span=self.span_of(own.span))
 
 
 class SentenceFeatures(NamedTuple):
@@ -100,24 +104,22 @@ class PerSentence(RelationArchitecture[SentenceFeatures]):
             raise Skipped("no sentence holds a pair")
         return examples
 
-    def pair_scores(
+    def scores(
         self, featurized: Sequence[SentenceFeatures], infer: Infer, threshold: float
-    ) -> Iterator[PairScores]:
-        sentences = [
-            (document, sentence)
-            for document, features in enumerate(featurized)
-            for sentence, _ in features.sentences
-        ]
+    ) -> list[DocumentScores]:
         inner_features = [own for features in featurized for _, own in features.sentences]
-        for scores in self._inner.pair_scores(inner_features, infer, threshold):
-            document, sentence = sentences[scores.document]
-            yield PairScores(
-                document=document,
-                pair=(scores.document, scores.pair),
-                subject=sentence.locate(scores.subject),
-                object=sentence.locate(scores.object),
-                probabilities=scores.probabilities,
-            )
+        inner_scores = iter(self._inner.scores(inner_features, infer, threshold))
+        documents = []
+        for features in featurized:
+            pairs, mentions = [], []
+            for n, (sentence, _) in enumerate(features.sentences):
+                own, evidence = next(inner_scores), sentence.span_of((0, len(sentence.words.text)))
+                for key, subject, other, probabilities, _ in own.pairs:
+                    ends = sentence.locate(subject), sentence.locate(other)
+                    pairs.append(PairScores((n, key), *ends, probabilities, evidence))
+                mentions += [one._replace(span=sentence.span_of(one.span)) for one in own.mentions]
+            documents.append(DocumentScores(pairs, mentions))
+        return documents
 
 
 class _SplitDocument:

@@ -55,20 +55,19 @@ class SentenceMode(DocumentMode):
         return [1.0 if label in right else UNKNOWN for label in labels]
 
     def relations(
-        self, by_pair: Mapping[Any, Sequence[PairScores]], labels: Sequence[str], threshold: float
+        self,
+        by_pair: Mapping[Any, Sequence[PairScores]],
+        labels: Sequence[str],
+        threshold: float,
+        ids: Mapping[str, int],
     ) -> list[Relation]:
         relations = []
         # A pair's key begins with the number of its sentence.
         for _, pairs in groupby(sorted(by_pair), itemgetter(0)):
-            own = super().relations({pair: by_pair[pair] for pair in pairs}, labels[:-1], threshold)
+            scores = {pair: by_pair[pair] for pair in pairs}
+            own = super().relations(scores, labels[:-1], threshold, ids)
             relations += likelier_directions(own) if self.method.one_way else own
         return relations
-
-    def judged_pairs(self, findings: Sequence[Relation]) -> set[tuple[str, str]]:
-        judged = super().judged_pairs(findings)
-        if self.method.one_way:
-            judged |= {(other, subject) for subject, other in judged}
-        return judged
 
 
 def likelier_directions(relations: Sequence[Relation]) -> list[Relation]:

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from ecre_models.data.records import Document, EntityPair, Span
@@ -17,10 +18,14 @@ from ecre_models.tasks.relations.candidates import candidates
 from ecre_models.tasks.relations.labels.gold import training_pairs
 from ecre_models.tasks.relations.reading.architecture import (
     ArgumentLocation,
+    DocumentScores,
+    FoundMention,
     PairScores,
     RelationArchitecture,
+    normalized,
 )
 from ecre_models.tasks.relations.reading.modes import DocumentMode
+from ecre_models.tasks.relations.reading.sentences import Sentences
 from ecre_models.tasks.relations.reading.windows import Speaker, TokenRanges
 from ecre_models.tasks.relations.simplere.inputs import (
     ArgumentPair,
@@ -28,6 +33,7 @@ from ecre_models.tasks.relations.simplere.inputs import (
     PairInputBuilder,
     TokenizedArgument,
 )
+from ecre_models.text.names.joining import Entity
 from ecre_models.text.names.mentions import MentionFinder
 from ecre_models.text.segments import Segment, parts_of, turns_of
 from ecre_models.text.tokenizer import Tokenizer, Tokens
@@ -45,12 +51,29 @@ class PairFeatures:
     pairs: list[ArgumentPair]
     inputs: list[PairInput]
     is_dialogue: bool
+    text: str
+    sentences: Sentences
 
     def locate(self, argument: TokenizedArgument, ranges: TokenRanges) -> ArgumentLocation:
         """Locate an argument at its first mention in the window, or else in the document."""
         mention = next(iter(argument.within(ranges) or argument.mentions), None)
         turn = mention.segment if mention and self.is_dialogue else None
-        return ArgumentLocation(argument.name, turn, mention.span if mention else None)
+        span = mention.span if mention else None
+        return ArgumentLocation(argument.name, turn, span, _entity(argument))
+
+    def evidence(self, subject: TokenizedArgument, other: TokenizedArgument) -> Span | None:
+        """Return the subject's sentence that is nearest to the object, if both are in the text."""
+        nearest = self.sentences.nearest(subject.mentions, other.mentions)
+        return self.sentences.span_around(nearest[0][0]) if nearest else None
+
+    def mentions(self) -> list[FoundMention]:
+        """Return the arguments' mentions. A name that is not in the text has one with no span."""
+        arguments = {id(argument): argument for pair in self.pairs for argument in pair}
+        return [
+            FoundMention.at(span, self.text, argument.name, _entity(argument))
+            for argument in arguments.values()
+            for span in [mention.span for mention in argument.mentions] or [None]
+        ]
 
 
 class SimpleRE(RelationArchitecture[PairFeatures]):
@@ -78,16 +101,23 @@ class SimpleRE(RelationArchitecture[PairFeatures]):
             for model_input in self._features(document, turns, list(labelled)).inputs
         ]
 
-    def pair_scores(
+    def scores(
         self, featurized: Sequence[PairFeatures], infer: Infer, threshold: float
-    ) -> Iterator[PairScores]:
-        asked = [(n, one) for n, features in enumerate(featurized) for one in features.inputs]
-        answers = infer([one for _, one in asked])
-        for (n, one), answer in zip(asked, answers, strict=True):
-            features, rows = featurized[n], answer.reshape(-1, len(self._labels)).tolist()
-            for pair, probabilities in zip(one.pairs, rows, strict=True):
-                subject, other = (features.locate(a, one.ranges) for a in features.pairs[pair])
-                yield PairScores(n, pair, subject, other, probabilities)
+    ) -> list[DocumentScores]:
+        answers = iter(infer([one for features in featurized for one in features.inputs]))
+        documents = []
+        for features in featurized:
+            pairs = []
+            for one in features.inputs:
+                rows = next(answers).reshape(-1, len(self._labels)).tolist()
+                for pair, probabilities in zip(one.pairs, rows, strict=True):
+                    subject, other = features.pairs[pair]
+                    ends = features.locate(subject, one.ranges), features.locate(other, one.ranges)
+                    is_related = max(probabilities) > threshold
+                    evidence = features.evidence(subject, other) if is_related else None
+                    pairs.append(PairScores(pair, *ends, probabilities, evidence))
+            documents.append(DocumentScores(pairs, features.mentions()))
+        return documents
 
     def _features(
         self, document: Document, turns: list[Segment], pairs: Sequence[EntityPair]
@@ -111,7 +141,13 @@ class SimpleRE(RelationArchitecture[PairFeatures]):
             for pair in pairs
         ]
         inputs = self._builder.inputs(pieces, list(_speakers(segments, tokens)), arguments)
-        return PairFeatures(arguments, inputs, bool(turns))
+        bounds = [0, *accumulate(map(len, tokens.ids))]
+        sentences = Sentences.of(segments, bounds, finder, is_dialogue=bool(turns))
+        return PairFeatures(arguments, inputs, bool(turns), document.text or "", sentences)
+
+
+def _entity(argument: TokenizedArgument) -> Entity:
+    return Entity(normalized(argument.name), argument.name, None)
 
 
 def _speakers(segments: Sequence[Segment], tokens: Tokens) -> Iterator[Speaker]:

@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu, one_hot, pad
-
-from ecre_models.tasks.relations.span_pair.features.arguments import MAX_SPAN_WIDTH
+from torch.nn.functional import gelu, logsigmoid, one_hot, pad
 
 ROLES = 16
 _DISTANCES = (-33, -9, -3, -1, 0, 2, 8, 32)
@@ -20,23 +18,34 @@ DISTANCE_BUCKETS = len(_DISTANCES) + 1
 
 
 class SpanHead(nn.Module):
-    """Scores each short span as an argument, from its first token, last token and width."""
+    """Scores each short span as an argument, from its first token, last token and width.
 
-    def __init__(self, width: int) -> None:
+    With `reads_inside`, each of its tokens that looks like no part of a name lowers its score too.
+    Otherwise a long span from the start of one name to the end of another would score well.
+    """
+
+    def __init__(self, width: int, longest_span: int, *, reads_inside: bool) -> None:
         super().__init__()
         self.ends = nn.Linear(width, width)
-        self.widths = nn.Parameter(torch.zeros(MAX_SPAN_WIDTH, width // 2))
+        self.widths = nn.Parameter(torch.zeros(longest_span, width // 2))
         self.score = nn.Linear(width // 2, 1)
         nn.init.constant_(self.score.bias, -6.0)  # About one span in 400 is an argument.
+        self.inside = nn.Linear(width, 1) if reads_inside else None
 
     def forward(self, tokens: Tensor, is_token: Tensor) -> Tensor:
         """Map [windows, tokens, width] to the spans' logits, [windows, first tokens, widths]."""
         first, last = self.ends(tokens).chunk(2, dim=-1)
-        last = pad(last * is_token.unsqueeze(-1), (0, 0, 0, MAX_SPAN_WIDTH - 1)).unfold(
-            1, MAX_SPAN_WIDTH, 1
+        logits: Tensor = self.score(
+            gelu(first.unsqueeze(-2) + self._following(last, is_token) + self.widths)
         )
-        logits: Tensor = self.score(gelu(first.unsqueeze(-2) + last.mT + self.widths))
+        if self.inside is not None:
+            logits = logits + self._following(logsigmoid(self.inside(tokens)), is_token).cumsum(-2)
         return logits.squeeze(-1)
+
+    def _following(self, values: Tensor, is_token: Tensor) -> Tensor:
+        """Map [windows, tokens, n] to [windows, tokens, widths, n], for the next tokens in turn."""
+        longest = len(self.widths)
+        return pad(values * is_token.unsqueeze(-1), (0, 0, 0, longest - 1)).unfold(1, longest, 1).mT
 
 
 def roles_of(mentioned: Tensor, turns: Tensor, speaks: Tensor) -> Tensor:
@@ -105,9 +114,8 @@ class PairVectors(nn.Module):
         keys, values = self.keys_and_values(tokens).unflatten(-1, (2, self.HEADS, -1)).unbind(2)
         own = torch.einsum("nashw,nthw->nasht", queries, keys) / keys.shape[-1] ** 0.5
         own = own + self.GAIN * self.by_band(buckets).mT.unflatten(2, (2, self.HEADS))
-        as_subject, as_object = own.masked_fill(~is_token[:, None, None, None], -torch.inf).unbind(
-            2
-        )
+        own = own.masked_fill(~is_token[:, None, None, None], -torch.inf)
+        as_subject, as_object = own.unbind(2)
         together = self.by_roles(rows_of(roles * ROLES, subjects) + rows_of(roles, objects)).mT
         scores = rows_of(as_subject, subjects).add_(rows_of(as_object, objects))
         weights = scores.add_(together, alpha=self.GAIN).softmax(-1)

@@ -1,1 +1,1 @@
-"""The span-pair model's features: a tokenized dialogue, and the arguments in its windows."""
+"""The span-pair model's features: its windows, their arguments, and the passages of its pairs."""

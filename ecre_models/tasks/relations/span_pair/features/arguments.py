@@ -1,30 +1,17 @@
-"""The arguments in one window: those that the row names, and those that the span head finds."""
+"""The possible subjects and objects of relations, and those that a row itself names."""
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from operator import itemgetter
 from typing import NamedTuple
 
-import numpy as np
-
 from ecre_models.data.records import Span
-from ecre_models.nn.inputs import Answer
+from ecre_models.tasks.relations.labels.entities import GoldEntity
+from ecre_models.tasks.relations.reading.architecture import normalized
 from ecre_models.tasks.relations.reading.windows import TokenRanges
-from ecre_models.tasks.relations.span_pair.features.dialogue import (
-    DialogueWindow,
-    TokenAlignment,
-    TokenizedDialogue,
-)
+from ecre_models.tasks.relations.span_pair.features.dialogue import TokenizedDialogue
 from ecre_models.text.names.mentions import Mention
-from ecre_models.text.names.search import canonical
-
-MAX_FOUND_ARGUMENTS = 16
-"""This limit on each window keeps the number of pairs linear in the text's length."""
-
-MIN_SPAN_PROBABILITY = 0.05
-MAX_SPAN_WIDTH = 8
-"""The most tokens that a found argument has."""
 
 ArgumentKey = tuple[str, Span | tuple[()]]
 """An argument's name, and its span if the row chose one mention."""
@@ -33,8 +20,8 @@ KnownNames = dict[str, tuple[str, Mention]]
 """Maps the normalized form of each name that a row gives to its spelling and first mention."""
 
 
-class WindowArgument(NamedTuple):
-    """A possible subject or object, with its mentions in one window."""
+class Argument(NamedTuple):
+    """A possible subject or object, with its mentions in some part of a document."""
 
     key: ArgumentKey
     name: str
@@ -48,146 +35,91 @@ class WindowArgument(NamedTuple):
     probability: float = 1.0
     """The span head's probability for a found argument. A given one is certain."""
 
+    type: str | None = None
+
 
 def key_of(name: str, span: Span | None = None) -> ArgumentKey:
     """Return an argument's key. A missing span is `()`, so that keys can be sorted."""
     return name, span or ()
 
 
-def normalized(name: str) -> str:
-    """Return the form in which names that differ in case, spacing or markup are equal."""
-    return canonical(name).casefold()
+class ArgumentIndex:
+    """An index of some arguments' mentions, in which arguments with one key count as one."""
 
+    def __init__(self, arguments: Iterable[Argument]) -> None:
+        entries = ((m.first_token, a.key, a.speaks, m, a) for a in arguments for m in a.mentions)
+        self._entries = sorted(entries, key=itemgetter(0, 1, 2))
 
-class MentionIndex:
-    """An index of the mentions of the arguments that a row names, to be looked up by window."""
+    def within(self, ranges: TokenRanges) -> list[Argument]:
+        """Return the arguments in some ranges of tokens, sorted by key.
 
-    def __init__(
-        self, dialogue: TokenizedDialogue, keys: Set[ArgumentKey], *, with_speakers: bool
-    ) -> None:
-        self._speakers = {normalized(name): name for name in reversed(dialogue.speaker_mentions)}
-        self.dialogue = dialogue
-        if with_speakers:
-            keys = {(self.speaker(name) or name, span) for name, span in keys}
-        self._index: list[tuple[int, ArgumentKey, bool, Mention]] = []
-        self.known_names: KnownNames = {}
-        speakers = set(map(key_of, dialogue.speaker_mentions)) if with_speakers else set()
-        for key in sorted({*keys, *speakers}):
-            name, span = key
-            turns, words = self._turns(key), []
-            if span and not turns:
-                words = dialogue.alignment.finder.at(name, span)
-            elif not span and key in keys:
-                # A speaker called Will is not every "will".
-                words = dialogue.alignment.finder.of_name(name, loosely=not turns)
-            self._index += [(m.first_token, key, True, m) for m in turns]
-            self._index += [(m.first_token, key, False, m) for m in words if m.has_tokens]
-            for mention in (turns + words)[:1]:
-                self.known_names.setdefault(normalized(name), (name, mention))
-        self._index.sort(key=itemgetter(0, 1, 2))
-
-    def speaker(self, name: str) -> str | None:
-        """Return a name as the transcript spells it, if it is a speaker's."""
-        if name in self.dialogue.speaker_mentions:
-            return name
-        return self._speakers.get(normalized(name))
-
-    def within(self, ranges: TokenRanges) -> list[WindowArgument]:
-        """Return a window's arguments, sorted by key.
-
-        Someone who speaks in the window is represented by their turns alone.
+        Someone who speaks there is represented by their turns alone.
         """
-        seen: dict[tuple[ArgumentKey, bool], list[Mention]] = defaultdict(list)
+        seen: dict[tuple[ArgumentKey, bool], dict[Mention, Argument]] = defaultdict(dict)
         for part in ranges:
-            first, last = (bisect_left(self._index, (at,)) for at in (part.start, part.stop))
-            for _, key, speaks, mention in self._index[first:last]:
+            first, last = (bisect_left(self._entries, (at,)) for at in (part.start, part.stop))
+            for _, key, speaks, mention, argument in self._entries[first:last]:
                 if mention.last_token <= part.stop:
-                    seen[key, speaks].append(mention)
+                    seen[key, speaks].setdefault(mention, argument)
         return [
-            WindowArgument(key, key[0], mentions[0], mentions, speaks)
-            for (key, speaks), mentions in sorted(seen.items())
+            next(iter(own.values()))._replace(
+                mentions=list(own), probability=max(one.probability for one in own.values())
+            )
+            for (key, speaks), own in sorted(seen.items(), key=itemgetter(0))
             if speaks or (key, True) not in seen
         ]
 
+
+class GivenArguments:
+    """The arguments that a row names: its speakers, some `keys`, and any gold entities."""
+
+    def __init__(
+        self,
+        dialogue: TokenizedDialogue,
+        keys: Set[ArgumentKey],
+        entities: Sequence[GoldEntity] = (),
+        *,
+        with_speakers: bool = True,
+    ) -> None:
+        self._speakers = {normalized(name): name for name in reversed(dialogue.speaker_mentions)}
+        self.dialogue = dialogue
+        self.known_names: KnownNames = {}
+        speakers: set[ArgumentKey] = set()
+        if with_speakers:
+            keys = {self.key(*key) for key in keys}
+            speakers = set(map(key_of, dialogue.speaker_mentions))
+        labelled = {self.key(entity.name): entity for entity in entities}
+        arguments = []
+        for key in sorted({*keys, *speakers, *labelled}):
+            name, turns, entity = key[0], self._turns(key), labelled.get(key)
+            if entity:
+                words = list(filter(None, map(dialogue.alignment.finder.over, entity.spans)))
+            else:
+                words = self._words(key, is_speaker=bool(turns)) if key in keys else []
+            kind = entity.type if entity else None
+            arguments += [Argument(key, name, m, [m], True, type=kind) for m in turns]
+            arguments += [
+                Argument(key, name, m, [m], False, type=kind) for m in words if m.has_tokens
+            ]
+            for mention in (turns + words)[:1]:
+                self.known_names.setdefault(normalized(name), (name, mention))
+        self.index = ArgumentIndex(arguments)
+
+    def key(self, name: str, span: Span | tuple[()] = ()) -> ArgumentKey:
+        """Return an argument's key, with a speaker's name as the transcript spells it."""
+        if name in self.dialogue.speaker_mentions:
+            return name, span
+        return self._speakers.get(normalized(name), name), span
+
     def _turns(self, key: ArgumentKey) -> list[Mention]:
         name, span = key
-        if not span:
-            return self.dialogue.speaker_mentions.get(self.speaker(name) or "", [])
-        return self.dialogue.speaker_at(name, span)
+        if span:
+            return self.dialogue.speaker_at(name, span)
+        return self.dialogue.speaker_mentions.get(self.key(name)[0], [])
 
-
-def span_targets(window: DialogueWindow, arguments: Iterable[WindowArgument]) -> list[float]:
-    """Return a target for each position and span width, which is 1 if it is a mention."""
-    position_of = {token: position for position, token in enumerate(window.tokens)}
-    targets = [0.0] * (len(window.tokens) * MAX_SPAN_WIDTH)
-    for argument in arguments:
-        if argument.speaks:
-            continue
-        for first, last, *_ in argument.mentions:
-            if last - first <= MAX_SPAN_WIDTH:
-                targets[position_of[first] * MAX_SPAN_WIDTH + last - first - 1] = 1.0
-    return targets
-
-
-def found_arguments(
-    alignment: TokenAlignment,
-    known_names: KnownNames,
-    window: DialogueWindow,
-    known: Sequence[WindowArgument],
-    probabilities: Answer,
-    threshold: float,
-) -> list[WindowArgument]:
-    """Return the likeliest spans that overlap neither each other nor a known argument."""
-    taken = {t for a in known for m in a.mentions for t in range(m.first_token, m.last_token)}
-    present = {argument.key for argument in known if not argument.speaks}
-    likely = np.flatnonzero(probabilities > max(threshold, MIN_SPAN_PROBABILITY))
-    found: list[WindowArgument] = []
-    ranked = sorted(((probabilities.item(n), n) for n in likely.tolist()), reverse=True)
-    for probability, index in ranked:
-        position, width = index // MAX_SPAN_WIDTH, index % MAX_SPAN_WIDTH + 1
-        if not taken.isdisjoint(window.tokens[position : position + width]):
-            continue
-        quoted = _quote(alignment, window, position, width)
-        if quoted is None:
-            continue
-        words, _ = quoted
-        mentions = list(_repeats(alignment, window, position, width, words))
-        key, name, anchor = _identify(known_names, words, mentions[0])
-        if key in present or not any(map(str.isalnum, words)):
-            continue
-        taken.update(token for m in mentions for token in range(m.first_token, m.last_token))
-        found.append(WindowArgument(key, name, anchor, mentions, False, probability))
-        if len(found) == MAX_FOUND_ARGUMENTS:
-            break
-    return found
-
-
-def _identify(
-    known_names: KnownNames, words: str, mention: Mention
-) -> tuple[ArgumentKey, str, Mention]:
-    """Return the key, name and anchor of found words, which may respell a speaker or entity."""
-    if known := known_names.get(normalized(words)):
-        name, first = known
-        return key_of(name), name, mention if name == words else first
-    return key_of(normalized(words)), words, mention
-
-
-def _repeats(
-    alignment: TokenAlignment, window: DialogueWindow, at: int, width: int, name: str
-) -> Iterator[Mention]:
-    """Yield every mention in the window that has exactly these words."""
-    ids, position = window.token_ids, -1
-    for _ in range(ids.count(ids[at])):
-        position = ids.index(ids[at], position + 1)
-        quoted = _quote(alignment, window, position, width)
-        if quoted and quoted[0] == name:
-            yield quoted[1]
-
-
-def _quote(
-    alignment: TokenAlignment, window: DialogueWindow, position: int, width: int
-) -> tuple[str, Mention] | None:
-    if position < 1 or position + width >= len(window.tokens):
-        return None
-    first = window.tokens[position]
-    return alignment.quote(first, first + width)
+    def _words(self, key: ArgumentKey, *, is_speaker: bool) -> list[Mention]:
+        (name, span), finder = key, self.dialogue.alignment.finder
+        if span:
+            return [] if is_speaker else finder.at(name, span)
+        # A speaker called Will is not every "will".
+        return finder.of_name(name, loosely=not is_speaker)

@@ -7,11 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise, starmap
 
 from ecre_models.data.records import Document, Span
 from ecre_models.errors import Skipped
 from ecre_models.tasks.relations.candidates import people_of
+from ecre_models.tasks.relations.config import Method
+from ecre_models.tasks.relations.reading.sentences import Sentences
 from ecre_models.tasks.relations.reading.windows import Speaker, TokenRanges, window_ranges_of
 from ecre_models.text.names.mentions import Mention, MentionFinder
 from ecre_models.text.names.search import is_same_name
@@ -36,6 +38,17 @@ class DialogueWindow:
 
     speakers: list[int]
     """The number of whoever is speaking, or 0."""
+
+    capitals: bytes
+    """This is 1 where a token begins with a capital. It is empty if the model does not read it."""
+
+    core: range
+    """The document's tokens that this window answers for. Each is in the core of one window."""
+
+    def positions_of(self, tokens: range) -> range:
+        """Return the positions of some tokens of the core, which lies after any names."""
+        shift = len(self.tokens) - 2 - self.tokens[-2]
+        return range(tokens.start + shift, tokens.stop + shift)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +81,9 @@ class TokenizedDialogue:
     The prefix `Speaker 1:` replaces each name and its timestamp, so that no name changes a score.
     """
 
-    def __init__(self, document: Document, tokenizer: Tokenizer, max_tokens: int) -> None:
+    def __init__(
+        self, document: Document, tokenizer: Tokenizer, max_tokens: int, method: Method
+    ) -> None:
         turns = turns_of(document)
         segments = parts_of(document, turns)
         self.is_dialogue = bool(turns)
@@ -79,7 +94,8 @@ class TokenizedDialogue:
 
         words = [segment.words() for segment in segments]
         tokens = tokenizer.encode([own.text for own in words], [prefix[:n] for n in prefix_lengths])
-        self._pieces = Pieces.cut(tokens.ids, max(max_tokens // 32, 2 * len(prefix)))
+        longest_piece = max(max_tokens // 32, 2 * len(prefix))
+        self._pieces = Pieces.cut(tokens.ids, longest_piece)
         if not self._pieces:
             raise Skipped("the text has no words")
         finder, starts = MentionFinder(words, tokens), [0, *accumulate(map(len, tokens.ids))]
@@ -87,9 +103,34 @@ class TokenizedDialogue:
         self.speaker_mentions = self._speaker_mentions(segments)
         self._text = document.text or ""
         speakers = list(map(Speaker, self._names, prefix_lengths))
-        self.window_ranges = window_ranges_of(self._pieces, speakers, max_tokens - 2)
+        margin = longest_piece if method.whole_documents else None
+        self.window_ranges = window_ranges_of(self._pieces, speakers, max_tokens - 2, margin)
+        self.sentences = Sentences.of(segments, starts, finder, is_dialogue=self.is_dialogue)
+        # The last item serves the index -1, which `[CLS]` and `[SEP]` have.
+        self._capitals = finder.capitals() + b"\0" if method.finds_mentions else b""
 
-    def window(self, ranges: TokenRanges) -> DialogueWindow:
+    def windows(self) -> list[DialogueWindow]:
+        """Return the windows. Where two overlap, each answers for the half that is nearer to it."""
+        texts = [ranges[-1] for ranges in self.window_ranges]
+        middles = [(before.stop + after.start) // 2 for before, after in pairwise(texts)]
+        cores = starmap(range, pairwise([0, *middles, texts[-1].stop]))
+        return list(map(self._window, self.window_ranges, cores))
+
+    def speaker_at(self, name: str, span: Span) -> list[Mention]:
+        """Return the one mention at a span of the row's text, if it is in a speaker's name."""
+        after = bisect_right(self._located, span[0], key=lambda located: located[0][0])
+        return [
+            mention._replace(span=span)
+            for (_, end), mention in self._located[max(after - 1, 0) : after]
+            if span[1] <= end and is_same_name(self._text[slice(*span)], name)
+        ]
+
+    def check_span(self, name: str, span: Span) -> None:
+        """Raise `Rejected` unless a span holds the name, as a speaker or in a turn's words."""
+        if not self.speaker_at(name, span):
+            self.alignment.finder.at(name, span)
+
+    def _window(self, ranges: TokenRanges, core: range) -> DialogueWindow:
         """Return the window of some ranges of tokens, with its speakers numbered from 1."""
         cls, sep = self._ends
         token_ids, tokens, turns, speakers = [cls], [-1], [0], [0]
@@ -106,21 +147,11 @@ class TokenizedDialogue:
             turn = order.setdefault(segment, len(order)) if self.is_dialogue else 0
             turns += [turn] * len(own)
             speakers += [speaker] * len(own)
-        return DialogueWindow([*token_ids, sep], [*tokens, -1], [*turns, turns[-1]], [*speakers, 0])
-
-    def speaker_at(self, name: str, span: Span) -> list[Mention]:
-        """Return the one mention at a span of the row's text, if it is in a speaker's name."""
-        after = bisect_right(self._located, span[0], key=lambda located: located[0][0])
-        return [
-            mention._replace(span=span)
-            for (_, end), mention in self._located[max(after - 1, 0) : after]
-            if span[1] <= end and is_same_name(self._text[slice(*span)], name)
-        ]
-
-    def check_span(self, name: str, span: Span) -> None:
-        """Raise `Rejected` unless a span holds the name, as a speaker or in a turn's words."""
-        if not self.speaker_at(name, span):
-            self.alignment.finder.at(name, span)
+        tokens.append(-1)
+        capitals = self._capitals and bytes(map(self._capitals.__getitem__, tokens))
+        return DialogueWindow(
+            [*token_ids, sep], tokens, [*turns, turns[-1]], [*speakers, 0], capitals, core
+        )
 
     def _by_segment(self, ranges: TokenRanges) -> Iterator[tuple[int, range]]:
         starts = self.alignment.starts

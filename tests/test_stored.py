@@ -66,7 +66,8 @@ def test_a_model_gives_the_same_findings(tmp_path, name):
     [result] = model.extract([case["row"]])
     assert result.findings
     expected = [pytest.approx(finding, abs=1e-4) for finding in case["findings"]]
-    assert [finding.model_dump() for finding in result.findings] == expected
+    columns = set(case["findings"][0])
+    assert [finding.model_dump(include=columns) for finding in result.findings] == expected
 
 
 def test_a_format_1_models_hash_stays():
@@ -84,7 +85,8 @@ def test_a_format_1_output_opens_whole_and_can_be_changed(tmp_path):
 
     assert documents() == sorted(["0-0", "0-1", "2-0", "2-1"] * 2)
     for file in state.result_files():
-        assert parquet.read(output / file).schema == SCHEMAS[file.partition("/")[0]]
+        stored = parquet.read(output / file).schema
+        assert list(stored) == list(SCHEMAS[layout.folder_of(file)])[: len(stored)]
     parts = state.parts.values()
     versions = {piece.file: piece.version for part in parts for piece in part.slices}
     goal = planner.Goal(versions, {part.task: part.setup for part in parts})

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import socket
 import time
 from pathlib import Path
@@ -40,6 +41,34 @@ def dialogue(rng):
     turns = [f"Guest: {greeting}", f"Host: {rng.choice(FILLERS)}", f"Guest: {rng.choice(FILLERS)}"]
     labels = [GREETINGS[greeting]] if GREETINGS[greeting] else []
     return {"turns": turns, "relations": [{"subject": "Guest", "object": "Host", "labels": labels}]}
+
+
+def article(rng, is_related=None):
+    """A person, later by surname, and a company. They share two sentences; one may relate them."""
+    is_related = rng.random() < 0.6 if is_related is None else is_related
+    surname, company = rng.choice(["Mum", "Tea"]), rng.choice(["Prize Shop", "Letter Shop"])
+    full_name = f"{rng.choice(['Guest', 'Host'])} {surname}"
+    link = "was the boss of" if is_related else "was glad at the"
+    both = rng.sample([f"{surname} {link} {company}.", f"{surname} left {company}."], 2)
+    text = " ".join(
+        [f"{full_name} was there.", both[0], f"{rng.choice(FILLERS).capitalize()}.", both[1]]
+    )
+    mentions = [
+        {
+            "start": match.start(),
+            "end": match.end(),
+            "type": match.lastgroup,
+            "entity": match.lastindex,
+        }
+        for match in re.finditer(f"(?P<person>{full_name}|{surname})|(?P<company>{company})", text)
+    ]
+    relations = [{"subject": 1, "object": 2, "labels": ["works_for"]}] if is_related else []
+    return {"text": text, "mentions": mentions, "relations": relations}
+
+
+def articles(count, seed=0):
+    rng = random.Random(seed)
+    return [article(rng) for _ in range(count)]
 
 
 def labelled(task, count, seed=0):

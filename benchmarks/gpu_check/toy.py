@@ -1,5 +1,6 @@
 """A tiny encoder, and labelled rows that only a model which reads its question can get right."""
 
+import re
 import string
 from collections.abc import Iterable
 from pathlib import Path
@@ -58,7 +59,11 @@ def greeting(rng: Random) -> dict[str, Any]:
         labels = [_RELATIONS[name]] if opening == "hello" and name in _RELATIONS else []
         relations.append({"subject": "guest", "object": name, "labels": labels})
     text = " ".join([opening, "guest", *names])
-    return {"text": text, "relations": relations, "entity_pairs": relations}
+    mentions = [
+        {"start": word.start(), "end": word.end(), "type": "noun" if n else "speaker"}
+        for n, word in enumerate(re.finditer(r"(?<= )\w+", text))
+    ]
+    return {"text": text, "relations": relations, "entity_pairs": relations, "mentions": mentions}
 
 
 def documents(task: str, count: int, seed: int) -> list[Document]:

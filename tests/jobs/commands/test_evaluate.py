@@ -64,3 +64,20 @@ def test_other_candidates_are_refused(ecre, relation_model, emotion_model, data)
     assert (result.code, "choose from given, entities, found" in result.err) == (2, True)
     result = ecre("evaluate", emotion_model, data, "--candidates", "found")
     assert (result.code, "does not apply to emotion-cause" in result.err) == (2, True)
+
+
+def test_a_model_of_entities_is_scored_on_them_and_on_each_label(ecre, encoder, tmp_path):
+    rows = tiny.articles(9)
+    model = tiny.save(tiny.untrained_model("relations", encoder, rows=rows), tmp_path / "model")
+    command = ["evaluate", model, tiny.write(tmp_path / "data.parquet", rows), *FP32]
+    found, given = (
+        json.loads(ecre(*command, "--json", *options).out)
+        for options in ([], ["--candidates", "entities"])
+    )
+    gold = {"relations": sum(len(row["relations"]) for row in rows), "entities": 18}
+    gold |= {"mentions": 45, "types": 45}
+    assert {name: score["gold"] for name, score in found["scores"].items()} == gold
+    assert (found["scores"]["entities"]["f1"], given["scores"]["entities"]["f1"]) == (0, 100)
+    assert given["candidates"]["predicted"] == 9
+    assert found["labels"]["works_for"]["gold"] == gold["relations"]
+    assert "\nworks_for " in ecre(*command).out

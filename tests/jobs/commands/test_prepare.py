@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -194,3 +195,45 @@ def test_tacred_comes_from_a_copy_and_takes_revisits_labels(ecre, tmp_path):
     put(tmp_path / "tacrev/patch/dev_patch.json", [{"id": "b", "relation": "org:city"}])
     assert "lacks 1 of the rows" in ecre("prepare", "tacred", tmp_path / "other", *options).err
     assert "ecpe has no --revisit" in ecre("prepare", "ecpe", tmp_path / "other", *options).err
+
+
+@pytest.fixture
+def dwie(tmp_path, monkeypatch):
+    """Eleven training articles and one test article, which are all the same."""
+    text = "German Mayor Ada of Bonn, Germany. Ada"
+    tags = {"German": "gpe0-x", "Mayor": "role", "Ada": "person", "Bonn": "location"}
+    tags |= {"Germany": "gpe0", "Europe": "location"}
+    concepts = [{"concept": n, "tags": [f"type::{tag}"]} for n, tag in enumerate(tags.values())]
+    mentions = [
+        {"begin": word.start(), "end": word.end(), "concept": list(tags).index(word[0])}
+        for word in re.finditer(r"[A-Z]\w+", text)
+    ]
+    triples = [(0, "gpe0", 4), (3, "in0", 4), (3, "in0-x", 0), (2, "mayor_of", 3), (4, "in0", 5)]
+    relations = [dict(zip("spo", triple, strict=True)) for triple in triples]
+    article = {"content": text, "concepts": concepts, "mentions": mentions, "relations": relations}
+    pins = []
+    for n in range(12):
+        file = tmp_path / f"copy/{n}.json"
+        put(file, article | {"id": f"DW_{n}", "tags": ["test" if n == 5 else "train"]})
+        pins.append(f"{hashlib.sha256(file.read_bytes()).hexdigest()}  {file.name}")
+    monkeypatch.setattr(repository.Repository, "pins", lambda self: pins)
+    return tmp_path / "copy"
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "types"),
+    [
+        ("dwie", "gpe0 in0 in0-x mayor_of", "demonym role person location country person"),
+        ("relations-en", "located_in mayor_of", "demonym person location country person"),
+    ],
+)
+def test_dwie_has_entities_and_validates_on_training_articles(
+    ecre, dwie, tmp_path, name, labels, types
+):
+    assert ecre("prepare", name, tmp_path / "out", "--from", dwie).code == 0
+    train, valid, [test] = read(tmp_path / "out")
+    assert (len(train), [row["id"] for row in valid], test["id"]) == (9, ["DW_0", "DW_11"], "DW_5")
+    assert [label for one in test["relations"] for label in one["labels"]] == labels.split()
+    assert [mention["type"] for mention in test["mentions"]] == types.split()
+    checked = ecre("check", tmp_path / "out/train.parquet")
+    assert (checked.code, "cannot be found" in checked.out) == (0, False)

@@ -24,9 +24,13 @@ RECORDED = {
         [12.8126, 8.1583, 6.3252, 6.5896, 5.5666],
         14.2954,
     ),
+    "relations default": ([2.6341, 2.018, 1.8183, 2.0426, 2.2578], 10.1304),
     "relations paper": ([1.9812, 2.3505, 1.8722, 2.0802, 2.2608], 3.7656),
-    "relations default": ([2.1027, 2.14, 1.8303, 2.0871, 2.3478], 12.01),
-    "relations default method.screen_pairs=false": (
+    "relations default method.whole_documents=false": (
+        [2.1027, 2.14, 1.8303, 2.0871, 2.3478],
+        12.01,
+    ),
+    "relations default method.whole_documents=false method.screen_pairs=false": (
         [3.0046, 3.0441, 2.5512, 2.6942, 2.8134],
         5.4364,
     ),

@@ -69,7 +69,8 @@ def _parts(
         is_test[article["id"]] = "test" in article["tags"]
         return [revise(_row(article))]
 
-    rows = [row for [row] in in_parallel(partial(files.rows, parse=parse), _REPOSITORY.paths())]
+    by_file = in_parallel(lambda path: files.rows(path, parse), _REPOSITORY.paths())
+    rows = [row for own in by_file for row in own]
     others = [row for row in rows if not is_test[row["id"]]]
     return {
         "train": [row for n, row in enumerate(others) if n % 10],

@@ -46,7 +46,7 @@ def task(encoder):
 def find(task, **row):
     features = task.read(Document.from_row(row))
     [found] = task.find([features], lambda inputs: [np.array([0.3, 0.7])] * len(inputs), 0.2)
-    return found, task.caveat(features)
+    return [row for row in found if row.table == "relations"], task.caveat(features)
 
 
 @given(st.lists(st.sampled_from([*"ab.!?。 \n\r”好,", "Mr. ", "3.5"]), max_size=30).map("".join))
@@ -117,8 +117,8 @@ def test_two_mentions_of_one_name_are_learned_as_two_arguments(encoder):
     [(model_input, targets)] = (
         model_for(encoder, recipe="default").task.training_document(Document(**row)).examples
     )
-    assert (model_input.pairs, [target == 1 for target in targets[-4:]]) == (
-        [(0, 1), (1, 0)],
+    assert (model_input.asked.pairs.tolist(), [target == 1 for target in targets[-4:]]) == (
+        [[0, 1], [1, 0]],
         [0, 1, 1, 0],
     )
 
@@ -164,7 +164,7 @@ def test_either_vector_can_be_classified_alone(encoder, vectors, read):
 def test_the_default_recipe_finds_its_own_arguments_in_raw_prose(encoder):
     model = model_for(encoder, recipe="default")
     assert model.task.method.one_way
-    tiny.teach(model, (sentences(6, seed) for seed in range(100)), 5e-3)
+    tiny.teach(model, (sentences(6, seed) for seed in range(200)), 3e-3)
     text = "The tea because rain. The shop at letter.\nThe bus to tea."
     [result] = model.extract([text])
     found = [(f.subject, f.subject_start, f.object, f.object_start) for f in result.findings]

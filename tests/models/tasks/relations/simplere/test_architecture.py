@@ -27,7 +27,8 @@ def find(task, row, probabilities=(0.9, 0.1), threshold=0.5):
     def infer(inputs):
         return [np.tile(probabilities, len(model_input.pairs)) for model_input in inputs]
 
-    return task.find([read(task, **row)], infer, threshold)[0]
+    [rows] = task.find([read(task, **row)], infer, threshold)
+    return [row for row in rows if row.table == "relations"]
 
 
 def test_the_sequence_is_the_papers(task):

@@ -9,18 +9,16 @@ from hypothesis import strategies as st
 from ecre_models.data.records import Document
 from ecre_models.errors import InputError, Rejected
 from ecre_models.evaluation.metrics import Score
-from ecre_models.tasks.relations.span_pair.features.arguments import (
-    MAX_FOUND_ARGUMENTS,
-    MAX_SPAN_WIDTH,
-)
+from ecre_models.tasks.relations.span_pair.features.spans import MAX_FOUND_ARGUMENTS
 from tests import tiny
 
 LETTERS = list("abcdefghijklmnopqrstuvwxyz0123456789")
 
 
-@pytest.fixture(scope="module")
-def task(encoder):
-    return tiny.untrained_model("relations", encoder).task
+@pytest.fixture(scope="module", params=["whole", "by window"])
+def task(encoder, request):
+    setting = f"method.whole_documents={request.param == 'whole'}"
+    return tiny.untrained_model("relations", encoder, setting).task
 
 
 @pytest.fixture(scope="module")
@@ -39,16 +37,15 @@ def oracle(task, spans, asked, relatedness=1.0):
     }
 
     def answer(model_input):
-        assert len(model_input.window.token_ids) <= task.manifest.max_tokens
         asked.append(model_input)
-        if not model_input.wants_spans:
-            return [0.9, 0.01, relatedness] * len(model_input.pairs)
+        if model_input.asked:
+            return [0.9, 0.01, relatedness] * model_input.pair_count
+        [ids] = [window.token_ids for window in model_input.windows]
+        assert len(ids) <= task.manifest.max_tokens
         return [
-            probabilities.get(
-                tuple(model_input.window.token_ids[at : at + width + 1]), spans.get("", 0.0)
-            )
-            for at in range(len(model_input.window.token_ids))
-            for width in range(MAX_SPAN_WIDTH)
+            probabilities.get(tuple(ids[at : at + width + 1]), spans.get("", 0.0) * (width < 8))
+            for at in range(len(ids))
+            for width in range(task.method.longest_span)
         ]
 
     return lambda inputs, cache=None: [np.array(answer(model_input)) for model_input in inputs]
@@ -56,7 +53,11 @@ def oracle(task, spans, asked, relatedness=1.0):
 
 def find(task, row, spans=None, asked=None):
     infer = oracle(task, spans or {}, [] if asked is None else asked)
-    return task.find([task.read(Document.from_row(row))], infer, 0.3)[0]
+    return relations_in(task.find([task.read(Document.from_row(row))], infer, 0.3)[0])
+
+
+def relations_in(rows):
+    return [row for row in rows if row.table == "relations"]
 
 
 def names(findings):
@@ -82,8 +83,8 @@ def test_arguments_are_the_speakers_the_entities_and_what_is_found(task):
 def test_the_relatedness_scales_a_score_even_if_the_pair_is_listed(task, listed):
     features = task.read(Document(turns=["Guest: mum", "Host: tea"], entity_pairs=listed))
     [likely], [unlikely] = (task.find([features], oracle(task, {}, [], p), 0.3) for p in (0.5, 0.2))
-    assert {finding.score for finding in likely} == {0.9 * 0.5}
-    assert unlikely == []
+    assert {finding.score for finding in relations_in(likely)} == {0.9 * 0.5}
+    assert relations_in(unlikely) == []
 
 
 def test_given_pairs_are_the_only_ones_and_take_one_pass(task):
@@ -91,6 +92,18 @@ def test_given_pairs_are_the_only_ones_and_take_one_pass(task):
     asked = []
     assert names(find(task, row, {"mum": 0.9}, asked)) == [("host", "tea")]
     assert len(asked) == 1
+
+
+def test_equal_names_are_one_entity_with_no_type_and_the_evidence_is_a_turn(task):
+    text = "Guest: tea\nHost: hello Mum\nGuest: the mum"
+    [rows] = task.find([task.read(Document(text=text))], oracle(task, {"mum": 0.9}, []), 0.3)
+    mentions = [(row.entity_id, row.text, row.type) for row in rows if row.table == "entities"]
+    assert mentions == [
+        (n, name, None)
+        for n, name in [(0, "Guest"), (1, "Host"), (2, "Mum"), (0, "Guest"), (2, "mum")]
+    ]
+    [finding] = [row for row in relations_in(rows) if (row.subject_id, row.object_id) == (1, 2)]
+    assert text[finding.evidence_start : finding.evidence_end] in text.splitlines()[1:]
 
 
 def test_a_given_span_chooses_the_mention(task):
@@ -119,7 +132,10 @@ def test_names_that_differ_in_case_are_two_arguments(task):
 
 def test_a_speakers_name_is_not_the_word_that_it_spells(task):
     turns = ["Tea: no", *["Host: the bus left", "Guest: it was noon"] * 20, "Clerk: tea"]
-    assert find(task, {"turns": turns, "entity_pairs": pairs(("Clerk", "Tea"))}) == []
+    found = find(task, {"turns": turns, "entity_pairs": pairs(("Clerk", "Tea"))})
+    assert [finding.object_turn for finding in found] == (
+        [0] if task.method.whole_documents else []
+    )
 
 
 def test_a_span_may_be_part_of_a_speakers_name(task):
@@ -208,11 +224,13 @@ def test_the_pairs_judged_grow_with_the_length_and_no_faster(task):
     def judged(turns):
         asked, words = [], iter(range(1000, 10_000))
         lines = [f"P{n}: " + " ".join(str(next(words)) for _ in range(9)) for n in range(turns)]
-        find(task, {"turns": lines}, {"": 0.9}, asked)
-        assert max(sum(not speaks for speaks in p.speaks) for p in asked) <= MAX_FOUND_ARGUMENTS
-        return sum(len(model_input.pairs) for model_input in asked)
+        infer = oracle(task, {"": 0.9}, asked, relatedness=0)
+        [mentions] = task.find([task.read(Document(turns=lines))], infer, 0.3)
+        windows = sum(len(one.windows) for one in asked)
+        assert len({row.entity_id for row in mentions}) <= turns + windows * MAX_FOUND_ARGUMENTS
+        return sum(one.pair_count for one in asked)
 
-    assert judged(200) < 11 * judged(20)
+    assert judged(120) < 3.5 * judged(40)
 
 
 def test_a_crowded_window_has_all_its_pairs_judged(task):
@@ -285,12 +303,11 @@ def test_unlisted_pairs_are_negatives_but_for_a_usual_inverse(encoder, screen_pa
 
     row = rows[2] | {"entity_pairs": pairs(("Guest", "Host"))}
     [(model_input, targets)] = task.training_document(Document.from_row(row)).examples
-    spans = len(model_input.window.token_ids) * MAX_SPAN_WIDTH
+    [window], width = model_input.windows, task.method.longest_span
+    spans = len(window.token_ids) * width
     [mum] = task.tokenizer.ids("mum")
-    assert [n for n in range(spans) if targets[n]] == [
-        model_input.window.token_ids.index(mum) * MAX_SPAN_WIDTH
-    ]
-    assert model_input.pairs == [(0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1)]
+    assert [n for n in range(spans) if targets[n]] == [window.token_ids.index(mum) * width]
+    assert model_input.asked.pairs.tolist() == [[0, 1], [0, 2], [1, 0], [1, 2], [2, 0], [2, 1]]
     written = "".join("?" if math.isnan(target) else f"{target:g}" for target in targets[spans:])
     assert written == expected.replace(" ", "")
 

@@ -2,18 +2,27 @@ import pytest
 import torch
 
 from ecre_models.data.records import Document
-from ecre_models.tasks.relations.span_pair.features.arguments import MAX_SPAN_WIDTH
 from ecre_models.tasks.relations.span_pair.heads import SpanHead, distance_buckets_of, roles_of
 from tests import tiny
 
 
 def test_a_spans_logit_comes_from_its_two_ends():
     torch.manual_seed(0)
-    head, tokens = SpanHead(8), torch.randn(12, 8)
+    head, tokens = SpanHead(8, 4, reads_inside=False), torch.randn(12, 8)
     head.widths.data.normal_()
     first, last = head.ends(tokens[3])[:4], head.ends(tokens[5])[4:]
     expected = head.score(torch.nn.functional.gelu(first + last + head.widths[2]))
     torch.testing.assert_close(head(tokens[None], torch.ones(1, 12))[0, 3, 2], expected[0])
+
+
+def test_a_token_that_is_no_part_of_a_name_lowers_only_the_spans_that_hold_it():
+    head, tokens = SpanHead(8, 4, reads_inside=True), torch.zeros(1, 9, 8)
+    head.ends.weight.data.zero_()
+    head.inside.weight.data.fill_(-1)
+    before = head(tokens, torch.ones(1, 9))[0]
+    tokens[0, 4] = 1
+    lowered = (head(tokens, torch.ones(1, 9))[0] < before).nonzero().tolist()
+    assert lowered == [[at, n] for at in range(9) for n in range(4) if at <= 4 <= at + n]
 
 
 def test_roles_say_who_is_in_this_turn_the_one_before_and_the_next():
@@ -43,7 +52,7 @@ def test_with_a_relatedness_head_the_labels_weigh_most(encoder, screen_pairs, sp
     [example] = model.task.training_document(
         Document(turns=["Guest: tea", "Host: no"], relations=[])
     ).examples
-    spans = len(example.input.window.token_ids) * MAX_SPAN_WIDTH
+    spans = example.input.window_tokens * model.task.method.longest_span
     pair = [1, 1, 0.3] if screen_pairs else [1, 1]
     weights = model.network.collator.loss_weights(example.input)
     assert weights.tolist() == pytest.approx([span_weight] * spans + pair * 2)

@@ -119,7 +119,7 @@ def test_every_file_that_can_be_asked_for_is_pinned():
     asked = set()
     for name, benchmark in BENCHMARKS.items():
         source = SimpleNamespace(
-            rows=lambda path, _, r=benchmark.repository: [asked.add((r, path))]
+            rows=lambda path, _, r=benchmark.repository: asked.add((r, path)) or []
         )
         selections = (
             [Selection(fold=1), Selection(split=1), Selection(split=2)]

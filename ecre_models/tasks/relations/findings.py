@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from ecre_models.data.links import End, Link
+from ecre_models.data.records import Span
 from ecre_models.tasks.base import Finding, TableRow
 from ecre_models.tasks.relations.reading.architecture import FoundMention, PairScores
+from ecre_models.text.names.joining import Entity
 
 CERTAIN = 0.5
 
@@ -59,11 +61,13 @@ class EntityMention(TableRow):
 
 def entity_rows(mentions: Iterable[FoundMention]) -> tuple[list[EntityMention], dict[str, int]]:
     """Return a document's distinct mentions in order, and the id for each entity's key."""
-    rows, ids, first_seen = {}, dict[str, int](), {}
+    rows: dict[tuple[str, str, Span | None], EntityMention] = {}
+    ids: dict[str, int] = {}
+    entities: dict[str, Entity] = {}  # Each sentence, in sentence mode, has its own spelling.
     for entity, text, span, score in sorted(mentions, key=lambda one: (one.span or (), -one.score)):
         if (entity.key, text, span) not in rows:
             start, end = span or (None, None)
-            _, name, entity_type = first_seen.setdefault(entity.key, entity)
+            _, name, entity_type = entities.setdefault(entity.key, entity)
             rows[entity.key, text, span] = EntityMention(
                 entity_id=ids.setdefault(entity.key, len(ids)),
                 name=name,

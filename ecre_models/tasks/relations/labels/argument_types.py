@@ -32,7 +32,7 @@ class TypeConstraints:
             for types in method.argument_types.get(label) or [(ANY_TYPE, ANY_TYPE)]:
                 subjects, objects = map(self._fitting, types)
                 self._allowed[np.ix_(subjects, objects, [n])] = True
-        self._any_allowed = self._allowed.any(axis=-1)
+        self._any_allowed = self._allowed.sum(axis=-1) > 0
 
     def labels(self, subject: str | None, other: str | None) -> NDArray[np.bool_]:
         """Return whether each label may hold between a subject and an object of these types."""

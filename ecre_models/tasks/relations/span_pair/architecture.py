@@ -30,7 +30,11 @@ from ecre_models.tasks.relations.span_pair.features.document import (
     WindowFeatures,
     in_groups,
 )
-from ecre_models.tasks.relations.span_pair.features.passages import SECTION_WINDOWS, PairPlanner
+from ecre_models.tasks.relations.span_pair.features.passages import (
+    SECTION_WINDOWS,
+    PairPlanner,
+    PairQuestion,
+)
 from ecre_models.tasks.relations.span_pair.features.spans import SpanOutputs
 from ecre_models.tasks.relations.span_pair.inputs import SpanPairInput, in_parts, passage_pairs
 from ecre_models.tasks.relations.span_pair.rounds import WINDOWS_AT_ONCE, Rounds
@@ -141,23 +145,29 @@ class SpanPair(RelationArchitecture[WindowFeatures]):
         self, features: WindowFeatures, stretch: Sequence[WindowArguments], targets: PairTargets
     ) -> Iterator[Example]:
         """Yield the pairs' examples. The first that reads a window also has its spans' targets."""
-        unlabelled, unread = self._unlabelled_targets(inverses=set()), list(stretch)
+        unread = list(stretch)
         for question in self._planner.questions(features, stretch):
             read = {id(window) for window, _ in question.passage.parts}
             windows = [one for one in unread if id(one.window) in read]
             unread = [one for one in unread if id(one.window) not in read]
-            for part in in_parts(question) or ([None] if windows else []):
-                rows = [self._spans.targets(*one) for one in windows]
-                asked = None
-                if part:
-                    keys = [argument.key for argument in part.arguments]
-                    own = [targets.get((keys[s], keys[o]), unlabelled) for s, o in part.pairs]
-                    rows.append(np.array(own, np.float32).ravel())
-                    asked = passage_pairs(part, self._rounds.row_width)
-                spans_of = [one.window for one in windows]
-                model_input = SpanPairInput(spans_of, self._spans.for_each_token, asked)
-                yield Example(model_input, np.concatenate(rows))
-                windows = []
+            parts = in_parts(question)
+            if windows:
+                yield self._example(windows, parts.pop(0) if parts else None, targets)
+            yield from (self._example([], part, targets) for part in parts)
+
+    def _example(
+        self, windows: Sequence[WindowArguments], part: PairQuestion | None, targets: PairTargets
+    ) -> Example:
+        """Return the example of some windows' spans, and of some pairs."""
+        rows, asked = [self._spans.targets(*one) for one in windows], None
+        if part:
+            keys, unlabelled = [one.key for one in part.arguments], self._unlabelled_targets(set())
+            own = [targets.get((keys[s], keys[o]), unlabelled) for s, o in part.pairs]
+            rows.append(np.array(own, np.float32).ravel())
+            asked = passage_pairs(part, self._rounds.row_width)
+        spans_of = [one.window for one in windows]
+        model_input = SpanPairInput(spans_of, self._spans.for_each_token, asked)
+        return Example(model_input, np.concatenate(rows))
 
     def _given(
         self,

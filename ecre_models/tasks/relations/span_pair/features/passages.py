@@ -158,7 +158,7 @@ class PairPlanner:
             is_pair = np.zeros((len(arguments), len(arguments)), bool)
             for key, n in index.items():
                 is_pair[n, [index[other] for other in listed.get(key, set()) & index.keys()]] = True
-        return is_pair & self._constraints.pairs([argument.type for argument in arguments])
+        return np.where(self._constraints.pairs([one.type for one in arguments]), is_pair, False)
 
 
 def _within_reach(

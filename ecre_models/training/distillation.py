@@ -8,10 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecre_models.extractor import Extractor
-from ecre_models.nn.inputs import Answer, EncodingCache, ModelInput, group_by_sequence
+from ecre_models.nn.inputs import (
+    Answer,
+    EncodingCache,
+    ModelInput,
+    distinct_sequences,
+    group_by_sequence,
+)
 from ecre_models.tasks.base import Example, TrainingDocument
 
 _TEACHERS_SHARE = 0.5
+_MOST_SEQUENCES = 4
+"""A question about more windows is not learned, since their gradients would be held at once."""
 
 
 def with_soft_targets(
@@ -39,7 +47,8 @@ def pseudo_labelled(teacher: Extractor, featurized: Sequence[Any]) -> list[Train
     def record(inputs: Sequence[ModelInput], cache: EncodingCache | None = None) -> list[Answer]:
         answers = teacher.infer(inputs, cache)
         for one, answer in zip(inputs, answers, strict=True):
-            examples.append(Example(one, array("f", answer)))
+            if len(distinct_sequences([one])) <= _MOST_SEQUENCES:
+                examples.append(Example(one, array("f", answer)))
         return answers
 
     for threshold, group in teacher.by_threshold(featurized).items():

@@ -183,8 +183,9 @@ def evaluate(
     if candidates and isinstance(task, HasCandidateModes):
         coverage = sum(map(task.coverage, labelled.documents, proposed), Score())
     metrics = score_all(task.score, labelled.documents, findings)
-    other_rows = [result.other_rows for result in results]
-    metrics += score_all(task.score_other_rows, labelled.documents, other_rows)
+    if candidates in (None, "found"):  # The other modes give the model those rows.
+        other_rows = [result.other_rows for result in results]
+        metrics += score_all(task.score_other_rows, labelled.documents, other_rows)
     rows = [
         ScoredRow(row, labels, task.links(row.checked, found), own)
         for row, labels, found, own in zip(labelled.rows, gold, proposed, thresholds, strict=True)

@@ -12,7 +12,7 @@ from ray_jobs.io.formats import RawRow, open_rows
 from ray_jobs.io.formats.tables.header import is_missing, parse_cell
 from ray_jobs.io.storage import Location
 from ray_jobs.ledger.entries import Kept
-from ray_jobs.ledger.files.schemas import KEPT_TYPES, SCHEMAS, column_name
+from ray_jobs.ledger.files.schemas import DOCUMENTS, KEPT_TYPES, column_name
 from ray_jobs.ledger.planner import partition_of
 from ray_jobs.ledger.state import State
 
@@ -40,9 +40,8 @@ def choose_types(
     asked = columns.kept
     if not asked:
         return ()
-    for table in SCHEMAS:
-        if len({column_name(name, table).lower() for name in asked}) < len(asked):
-            raise InputError("two of the columns to keep would have one name; leave one out")
+    if len({column_name(name, DOCUMENTS).lower() for name in asked}) < len(asked):
+        raise InputError("two of the columns to keep would have one name; leave one out")
     keys = {key.partition("=")[0].lower() for file in files for key in partition_of(file)}
     if twice := [name for name in asked if name.lower() in keys]:
         raise InputError(f"the tables have `{twice[0]}` from INPUT's folders; do not keep it too")

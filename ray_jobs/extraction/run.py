@@ -12,7 +12,6 @@ from ray_jobs.extraction.forgetting.forgotten import Forgotten
 from ray_jobs.io.columns import Columns
 from ray_jobs.io.storage import Location, open_model
 from ray_jobs.ledger.entries import Kept, Part, Setup, Slice
-from ray_jobs.ledger.files.schemas import column_name
 from ray_jobs.ledger.planner import Unit
 
 
@@ -60,10 +59,10 @@ class RowOrigin(NamedTuple):
     kept: dict[str, object]
     text_digest: str | None
 
-    def columns(self, table: str) -> dict[str, object]:
-        """Return the values that all of this input row's results have in a table."""
+    def columns(self, names: Mapping[str, str]) -> dict[str, object]:
+        """Return the values that all of this input row's results have, with kept `names`."""
         position = {"source_file": self.source_file, "source_row": self.source_row}
-        kept = {column_name(name, table): value for name, value in self.kept.items()}
+        kept = {names[name]: value for name, value in self.kept.items()}
         return {"doc_id": self.doc_id, **position, **kept}
 
 

@@ -107,6 +107,6 @@ def relations_of(
             fields |= {role: location.name, f"{role}_turn": location.turn}
             fields |= {f"{role}_start": start, f"{role}_end": end}
             fields |= {f"{role}_id": ids[location.entity.key], f"{role}_type": location.entity.type}
-        fields["evidence_start"], fields["evidence_end"] = passage.evidence or (None, None)
+        fields["evidence_start"], fields["evidence_end"] = passage.evidence[label] or (None, None)
         relations.append(Relation.model_validate(fields))
     return relations

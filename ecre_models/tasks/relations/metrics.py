@@ -13,6 +13,7 @@ from ecre_models.tasks.abilities import Find
 from ecre_models.tasks.relations.candidates import CANDIDATE_MODES
 from ecre_models.tasks.relations.findings import EntityMention, Relation
 from ecre_models.tasks.relations.labels.entities import GoldEntities, with_names
+from ecre_models.tasks.relations.labels.gold import found_triples, gold_triples
 from ecre_models.text.segments import turns_of
 
 Findings = Sequence[Sequence[Relation]]
@@ -65,7 +66,15 @@ def macro(documents: Sequence[Document], findings: Findings, find: Find) -> Aver
     found: dict[str, set[object]] = defaultdict(set)
     gold: dict[str, set[object]] = defaultdict(set)
     for row, (document, own) in enumerate(zip(documents, findings, strict=True)):
-        labels = with_names(document).relations or []
+        if document.mentions:
+            for triples, sets in (
+                (gold_triples(document), gold),
+                (found_triples(document, own), found),
+            ):
+                for subject, other, name in triples:
+                    sets[name].add((row, subject, other))
+            continue
+        labels = document.relations or []
         # Only their spans tell the direction between two arguments with one name.
         by_span = any(one.subject == one.object and one.subject_span for one in labels)
         for label in labels:
@@ -79,9 +88,8 @@ def macro(documents: Sequence[Document], findings: Findings, find: Find) -> Aver
 
 def conversational(documents: Sequence[Document], findings: Findings, find: Find) -> Average:
     """Return DialogRE's F1c, for which each listed pair is judged again after every turn."""
-    scores = [
-        score for row in documents for score in _turn_by_turn(CANDIDATE_MODES["given"](row), find)
-    ]
+    listed = (CANDIDATE_MODES["given"](with_names(document)) for document in documents)
+    scores = [score for document in listed for score in _turn_by_turn(document, find)]
     scores = scores or [Score()]
     precision = fmean(score.precision if score.predicted else 100 for score in scores)
     recall = fmean(score.recall for score in scores)

@@ -25,11 +25,16 @@ from ecre_models.tasks.abilities import (
 )
 from ecre_models.tasks.base import TableRow, Task, TrainingDocument
 from ecre_models.tasks.relations.candidates import CANDIDATE_MODES, gold_entities, named_pairs
-from ecre_models.tasks.relations.config import RECIPES, Method
+from ecre_models.tasks.relations.config import ANY_TYPE, RECIPES, Method
 from ecre_models.tasks.relations.findings import EntityMention, Relation, entity_rows
 from ecre_models.tasks.relations.labels.argument_types import argument_types_in
-from ecre_models.tasks.relations.labels.entities import GoldEntities, name_rules_in, with_names
-from ecre_models.tasks.relations.labels.gold import gold_links, gold_triples, inverses_in
+from ecre_models.tasks.relations.labels.entities import name_rules_in, with_names
+from ecre_models.tasks.relations.labels.gold import (
+    found_triples,
+    gold_links,
+    gold_triples,
+    inverses_in,
+)
 from ecre_models.tasks.relations.labels.label_studio import mentions_from, relations_from
 from ecre_models.tasks.relations.metrics import conversational, macro, score_entities
 from ecre_models.tasks.relations.reading.architecture import PairScores
@@ -79,6 +84,8 @@ class Relations(
         given = {*method.inverses, *method.inverses.values()}
         if unknown := sorted(given - counts.keys()):
             raise InputError(f"`method.inverses` has {unknown[0]!r}, which is no row's label")
+        if unknown := sorted(method.argument_types.keys() - counts.keys()):
+            raise InputError(f"`method.argument_types` has {unknown[0]!r}, which is no row's label")
         if method.find_arguments:
             back = {inverse: label for label, inverse in method.inverses.items()}
             inverses = inverses_in(documents) | back | method.inverses
@@ -122,9 +129,10 @@ class Relations(
         return self.architecture.network(encoder)
 
     def training_document(self, document: Document) -> TrainingDocument:
-        knows_entities = self.method.finds_mentions and not self.method.sentences
-        labelled = document if knows_entities else with_names(document)
-        return TrainingDocument(self.architecture.examples(labelled))
+        by_mention = self._mode.learns_by_mention
+        if by_mention or not self.method.finds_mentions:
+            document = with_names(document, by_mention=by_mention)
+        return TrainingDocument(self.architecture.examples(document))
 
     def find(
         self, featurized: Sequence[Any], infer: Infer, threshold: float
@@ -150,13 +158,13 @@ class Relations(
         return queries
 
     def links(self, document: Document, findings: Sequence[Relation]) -> list[Link]:
-        keys = _triples(document, findings)
+        keys = found_triples(document, findings)
         return [one.link()._replace(key=key) for one, key in zip(findings, keys, strict=True)]
 
     def score(self, document: Document, findings: Sequence[Relation]) -> list[Metric]:
         gold, commonest = gold_triples(document), self.manifest.labels[0]
-        found = set(_triples(document, findings))
-        guessed = {(*pair, commonest) for pair in named_pairs(document)}
+        found = set(found_triples(document, findings))
+        guessed = {(*pair, commonest) for pair in named_pairs(with_names(document))}
         rule = f"{commonest} for every pair"
         return [Metric("relations", Score.of(found, gold), rule, Score.of(guessed, gold))]
 
@@ -167,7 +175,7 @@ class Relations(
 
     def coverage(self, document: Document, findings: Sequence[Relation]) -> Score:
         related = {(subject, other) for subject, other, _ in gold_triples(document)}
-        judged = {(subject, other) for subject, other, _ in _triples(document, findings)}
+        judged = {(subject, other) for subject, other, _ in found_triples(document, findings)}
         if self.method.one_way:  # The other direction was judged too, and lost.
             judged |= {(other, subject) for subject, other in judged}
         return Score.of(judged, related)
@@ -188,19 +196,6 @@ class Relations(
         return "given" if self.architecture.is_listed(features) else None
 
 
-def _triples(document: Document, findings: Sequence[Relation]) -> list[tuple[str, str, str]]:
-    """Return each finding as `gold_triples` would, by the gold entities that it mentions."""
-    name_of = GoldEntities(document).found_name
-    return [
-        (
-            name_of(one.subject, one.span("subject")),
-            name_of(one.object, one.span("object")),
-            one.relation,
-        )
-        for one in findings
-    ]
-
-
 def _mode_of(method: Method) -> DocumentMode:
     return SentenceMode(method) if method.sentences else DocumentMode(method)
 
@@ -211,6 +206,8 @@ def _with_entities(method: Method, documents: Sequence[Document]) -> Method:
     types = [*(method.entity_types or []), *(name for name, _ in counts.most_common())]
     argument_types = argument_types_in(documents)
     for label, own in method.argument_types.items():
+        if unknown := sorted({name for pair in own for name in pair} - {*types, ANY_TYPE}):
+            raise InputError(f"`method.argument_types` has {unknown[0]!r}, which is no row's type")
         argument_types.setdefault(label, set()).update(own)
     return method.model_copy(
         update={

@@ -49,11 +49,15 @@ class Entity(NamedTuple):
     type: str | None
 
 
+def is_person_type(kind: str) -> bool:
+    """Return whether a type has one of the usual names for people."""
+    return kind.casefold() in _PERSON_TYPES
+
+
 def default_rules(types: Iterable[str]) -> dict[str, list[Rule]]:
     """Return the rules for labelled data that does not say which names are the same entity."""
     return {
-        kind: ["last words", "initials"] if kind.casefold() in _PERSON_TYPES else ["initials"]
-        for kind in types
+        kind: ["last words", "initials"] if is_person_type(kind) else ["initials"] for kind in types
     }
 
 
@@ -93,11 +97,7 @@ def entity_of(key: str, mentions: Sequence[TypedName]) -> Entity:
     """Return the entity of some mentions, with their fullest name and their commonest type."""
     names = Counter(mention.name for mention in mentions)
     types = Counter(mention.type for mention in mentions if mention.type)
-    # Initials such as "U.S." count as one word.
-    name = max(
-        names,
-        key=lambda name: (sum(len(word) > 1 for word in _words(name)), names[name], len(name)),
-    )
+    name = max(names, key=lambda name: (len(name_key(name)), names[name]))
     return Entity(key, name, max(types, key=types.__getitem__, default=None))
 
 

@@ -89,12 +89,15 @@ def _tables(status: Status, parts: Sequence[Part]) -> Iterator[tuple[Part, list[
         current = ~pc.field("source_file").isin(pa.array(surplus, pa.string()))
         try:
             files = part.findings_file, part.documents_file
-            return [parquet.read(status.output / file).filter(current) for file in files]
+            tables = [parquet.read(status.output / file).filter(current) for file in files]
         except FileNotFoundError as error:
             raise RunFailed(
                 f"a result file is gone ({error}); try again once no run is changing "
                 f"{status.output}, or mend it with `ecre extract --replace`"
             ) from None
+        # In an older file, a kept column may have the name of a new column.
+        kept = len(part.setup.kept_columns)
+        return [table.select(range(table.num_columns - kept)) for table in tables]
 
     chosen = heapq.nsmallest(MOST_PARTS, parts, key=lambda part: _rank(part.name))
     with metered("result files") as meter:

@@ -7,7 +7,13 @@ from ecre_models.tasks.registry import TASKS
 from ray_jobs.extraction.run import RunContext, Work
 from ray_jobs.ledger.entries import Part
 from ray_jobs.ledger.files import layout
-from ray_jobs.ledger.files.schemas import DIGESTS_SCHEMA, DOCUMENTS, DocumentRow, schema_of
+from ray_jobs.ledger.files.schemas import (
+    DIGESTS_SCHEMA,
+    DOCUMENTS,
+    DocumentRow,
+    kept_names,
+    schema_of,
+)
 from ray_jobs.ledger.files.staging import stage
 
 
@@ -39,9 +45,10 @@ def write(run: RunContext, work: Work) -> None:
 def _tables(run: RunContext, work: Work, task: str) -> list[pa.Table]:
     """Return a part's tables in the order of `Part.files`."""
     rows: dict[str, list[dict[str, object]]] = {table: [] for table in layout.tables_of(task)}
+    names = {table: kept_names(dict(run.kept_columns), table) for table in rows}
     model = {"model": run.setups[task].model}
     for origin, result in zip(work.origins, work.results[task], strict=True):
-        shared = {table: origin.columns(table) | model for table in rows}
+        shared = {table: origin.columns(names[table]) | model for table in rows}
         for row in (*result.findings, *result.other_rows):
             rows[row.table].append(shared[row.table] | row.model_dump())
         document = DocumentRow(

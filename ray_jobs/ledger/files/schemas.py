@@ -1,7 +1,7 @@
 """The output tables' schemas, derived from the tasks' row types and the kept columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import get_args
 
 import pyarrow as pa
@@ -87,7 +87,17 @@ def column_name(name: str, table: str) -> str:
     return f"input_{name}" if is_taken else name
 
 
+def kept_names(names: Collection[str], table: str) -> dict[str, str]:
+    """Return the name of each kept column in a table, which no other kept column has there."""
+    taken, renamed = {name.lower() for name in names}, {}
+    for name in names:
+        renamed[name] = column_name(name, table)
+        while renamed[name] != name and renamed[name].lower() in taken:
+            renamed[name] = f"input_{renamed[name]}"
+    return renamed
+
+
 def schema_of(table: str, kept: Sequence[Kept]) -> pa.Schema:
     """Return a table's schema, with the kept columns at its end."""
-    added = [(column_name(name, table), KEPT_TYPES[kind]) for name, kind in kept]
-    return pa.schema([*SCHEMAS[table], *added])
+    names = kept_names(dict(kept), table)
+    return pa.schema([*SCHEMAS[table], *((names[name], KEPT_TYPES[kind]) for name, kind in kept)])

@@ -77,7 +77,10 @@ def test_a_model_of_entities_is_scored_on_them_and_on_each_label(ecre, encoder, 
     gold = {"relations": sum(len(row["relations"]) for row in rows), "entities": 18}
     gold |= {"mentions": 45, "types": 45}
     assert {name: score["gold"] for name, score in found["scores"].items()} == gold
-    assert (found["scores"]["entities"]["f1"], given["scores"]["entities"]["f1"]) == (0, 100)
+    assert (list(given["scores"]), found["scores"]["relations"]["baseline"]["recall"]) == (
+        ["relations"],
+        100,
+    )
     assert given["candidates"]["predicted"] == 9
     assert found["labels"]["works_for"]["gold"] == gold["relations"]
     assert "\nworks_for " in ecre(*command).out

@@ -165,11 +165,10 @@ def test_results_show_in_a_notebook(show, relation_model, tmp_path):
 
 
 def test_each_relation_shows_its_evidence_as_text(report, corpus, output):
-    texts = {row.get("id"): row["text"] for rows in corpus.files.values() for row in rows}
-    expected = [
-        texts[row["doc_id"]][row["evidence_start"] : row["evidence_end"]]
-        for row in read(output, "relations")
-    ]
+    expected = []
+    for row in read(output, "relations"):
+        text = corpus.files[row["source_file"]][row["source_row"]]["text"]
+        expected.append(text[row["evidence_start"] : row["evidence_end"]])
     assert any(HOSTILE in sentence for sentence in expected)
     shown = report().locator("#relations q.evidence").all_text_contents()
     assert sorted(shown) == sorted(expected)

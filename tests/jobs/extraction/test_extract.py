@@ -159,7 +159,7 @@ def test_waves_follow_each_other_and_a_large_unit_is_split(
     assert_exact(tmp_path / "out", files, [emotion_model])
     parts = Journal(Location.parse(tmp_path / "out")).state.parts.values()
     units = sorted([(piece.file, piece.start, piece.stop) for piece in p.slices] for p in parts)
-    ranges = [(0, 1), (1, 2), (2, 4), (4, 8), (8, 12)]
+    ranges = [(0, 1), (1, 2), (2, 4), (4, 6), (6, 8), (8, 10), (10, 12)]
     assert units == [[("a.jsonl", 0, 1)], *([("b.jsonl", start, stop)] for start, stop in ranges)]
 
 

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pyarrow.parquet as pq
 import pytest
 
+from ray_jobs.ledger.files.schemas import kept_names
 from tests import tiny
 from tests.jobs.tables import read
 from tests.test_stored import STORED, restore, with_weights
@@ -71,3 +72,10 @@ def test_the_next_night_has_one_schema_and_renames_only_what_clashes(run, forget
 
     assert forget("new").code == 0
     assert read(output, "entities") == []
+
+
+def test_a_renamed_column_takes_no_other_kept_columns_name():
+    assert kept_names(["type", "input_type"], "entities") == {
+        "type": "input_input_type",
+        "input_type": "input_type",
+    }

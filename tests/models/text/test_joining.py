@@ -46,6 +46,10 @@ def test_a_rule_joins_only_where_it_holds(rule, short, full):
     assert names_of(*mentions, rules={"other": [rule]}) == [short, full]
 
 
+def test_the_fullest_name_wins_over_the_commonest():
+    assert names_of("王小明/person", "小明/person", "小明/person") == ["王小明"] * 3
+
+
 def test_different_numbers_stay_apart():
     assert names_of("$1.5/place", "$15/place", "€15/place") == ["$1.5", "$15", "€15"]
 

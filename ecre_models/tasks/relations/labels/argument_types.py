@@ -13,12 +13,13 @@ from ecre_models.tasks.relations.labels.gold import gold_triples
 
 
 def argument_types_in(documents: Sequence[Document]) -> dict[str, set[tuple[str, str]]]:
-    """Return the types of the subject and the object that each label is seen with."""
+    """Return the types of the subject and the object that each label is seen with, if any."""
     seen = defaultdict(set)
     for document in documents:
         types = {one.name: one.type for one in GoldEntities(document).entities if one.type}
         for subject, other, label in gold_triples(document):
-            seen[label].add((types.get(subject, ANY_TYPE), types.get(other, ANY_TYPE)))
+            if subject in types or other in types:
+                seen[label].add((types.get(subject, ANY_TYPE), types.get(other, ANY_TYPE)))
     return seen
 
 

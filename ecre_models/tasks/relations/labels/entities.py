@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
+from ecre_models.data.links import End
 from ecre_models.data.records import Document, EntityPair, MentionLabel, Span
 from ecre_models.errors import Rejected
 from ecre_models.text.names.joining import (
@@ -20,15 +22,20 @@ from ecre_models.text.names.joining import (
 from ecre_models.text.names.mentions import MentionFinder
 from ecre_models.text.segments import Segment
 
+_ROLES = "subject", "object"
+
 
 class WithGivenEntities(Document):
     """A labelled document whose gold entities the model is told, so that it finds none itself."""
 
 
 class GoldEntity(NamedTuple):
-    """One labelled entity. Its name is its fullest, with a number if another entity has that."""
+    """One labelled entity."""
 
     name: str
+    """Its fullest name, with a number after it if an earlier entity has that name too."""
+
+    fullest: str
     type: str | None
     spans: list[Span]
 
@@ -47,12 +54,8 @@ class GoldEntities:
         for label in labels:
             if label.entity is not None:
                 groups["id", label.entity].append(label)
-        if unassigned := [label for label in labels if label.entity is None]:
-            unassigned += self._repeats(unassigned, labels)
-            rules = default_rules({label.type or UNTYPED for label in unassigned})
-            joined = join_names(list(map(self._typed_name, unassigned)), rules)
-            for label in unassigned:
-                groups["name", joined[self._typed_name(label).name].key].append(label)
+        for key, label in self._joined(labels, document.relations or []):
+            groups["name", key].append(label)
 
         self.entities: list[GoldEntity] = []
         self.by_id: dict[str, GoldEntity] = {}
@@ -62,14 +65,14 @@ class GoldEntities:
             uses[name] += 1
             unique = name if uses[name] == 1 else f"{name} ({uses[name]})"
             spans = sorted({(label.start, label.end) for label in own})
-            self.entities.append(GoldEntity(unique, entity_type, spans))
+            self.entities.append(GoldEntity(unique, name, entity_type, spans))
             if kind == "id":
                 self.by_id[key] = self.entities[-1]
         mentions = [(span, entity) for entity in reversed(self.entities) for span in entity.spans]
         self._by_span = dict(mentions)
         self._by_words = {self._text[slice(*span)]: entity for span, entity in mentions}
 
-    def labelled_names(self, pair: EntityPair) -> tuple[str, str]:
+    def names_of(self, pair: EntityPair) -> tuple[str, str]:
         """Return the names of a label's entities, which it gives by id, by span or by words."""
         subject, other = (
             self.by_id[name].name if name in self.by_id else self.found_name(name, span)
@@ -98,6 +101,21 @@ class GoldEntities:
     def _typed_name(self, label: MentionLabel) -> TypedName:
         return TypedName(self._text[label.start : label.end], label.type)
 
+    def _joined(
+        self, labels: Sequence[MentionLabel], relations: Sequence[EntityPair]
+    ) -> list[tuple[str, MentionLabel]]:
+        """Return the mentions with no `entity`, and their repeats, with their entities' keys."""
+        if not (unassigned := [label for label in labels if label.entity is None]):
+            return []
+        unassigned += list(self._repeats(unassigned, labels))
+        names = list(map(self._typed_name, unassigned))
+        joined = join_names(names, default_rules({one.type or UNTYPED for one in names}))
+        keys = {name: entity.key for name, entity in joined.items()}
+        for pair in relations:  # Two names that a label relates are two entities.
+            if pair.subject in keys and keys[pair.subject] == keys.get(pair.object):
+                keys |= {name: name_key(name) for name in (pair.subject, pair.object)}
+        return [(keys[name], label) for (name, _), label in zip(names, unassigned, strict=True)]
+
     def _repeats(
         self, labels: Sequence[MentionLabel], marked: Sequence[MentionLabel]
     ) -> Iterator[MentionLabel]:
@@ -112,20 +130,30 @@ class GoldEntities:
                     yield MentionLabel(start=start, end=end, type=types[name])
 
 
-def with_names(document: Document) -> Document:
-    """Return a labelled row as a model that knows no entities takes it, with names for ids."""
-    by_id = GoldEntities(document).by_id
+def with_names(document: Document, *, by_mention: bool = False) -> Document:
+    """Return a labelled row as a model that knows no entities takes it, with names for ids.
+
+    With `by_mention`, a label that has no spans gets those of its entities' two nearest mentions.
+    """
+    by_id, text = GoldEntities(document).by_id, document.text or ""
     if not by_id:
         return document
     relations = []
     for label in document.relations or []:
+        entities = {role: by_id[name] for role, name in label if role in _ROLES and name in by_id}
+        spans = {role: label.span(role) for role in entities}
+        if by_mention and len(entities) == 2 and None in spans.values():
+            both = product(entities["subject"].spans, entities["object"].spans)
+            spans = dict(
+                zip(_ROLES, min(both, key=lambda two: abs(two[0][0] - two[1][0])), strict=True)
+            )
         changes: dict[str, object] = {}
-        for role in ("subject", "object"):
-            if entity := by_id.get(getattr(label, role)):
-                changes |= {role: entity.name, f"{role}_start": None, f"{role}_end": None}
+        for role, span in spans.items():
+            words = text[slice(*span)] if span else entities[role].fullest
+            changes |= {role: words, **End(role, words, span).offsets(role)}
         relations.append(label.model_copy(update=changes))
-    entities = document.entities or [entity.name for entity in by_id.values()]
-    return document.model_copy(update={"relations": relations, "entities": entities})
+    names = document.entities or list(dict.fromkeys(one.fullest for one in by_id.values()))
+    return document.model_copy(update={"relations": relations, "entities": names})
 
 
 def name_rules_in(documents: Sequence[Document]) -> dict[str, list[Rule]]:

@@ -12,6 +12,7 @@ from ecre_models.tasks.relations.candidates import (
     check_pair_count,
     labelled_names,
 )
+from ecre_models.tasks.relations.findings import Relation
 from ecre_models.tasks.relations.labels.entities import GoldEntities, with_names
 from ecre_models.text.names.mentions import MentionFinder
 from ecre_models.text.segments import Segment
@@ -21,10 +22,23 @@ def gold_triples(document: Document) -> set[tuple[str, str, str]]:
     """Return the document's labels as (subject, object, label), with their entities' names."""
     entities = GoldEntities(document)
     return {
-        (*entities.labelled_names(relation), label)
+        (*entities.names_of(relation), label)
         for relation in document.relations or []
         for label in relation.labels
     }
+
+
+def found_triples(document: Document, findings: Sequence[Relation]) -> list[tuple[str, str, str]]:
+    """Return each finding as `gold_triples` would, by the gold entities that it mentions."""
+    name_of = GoldEntities(document).found_name
+    return [
+        (
+            name_of(one.subject, one.span("subject")),
+            name_of(one.object, one.span("object")),
+            one.relation,
+        )
+        for one in findings
+    ]
 
 
 def gold_links(document: Document) -> list[Link]:
@@ -47,7 +61,7 @@ def gold_links(document: Document) -> list[Link]:
             end("object", one.object, one.object_span),
         )
         for label in one.labels:
-            key = *entities.labelled_names(one), label
+            key = *entities.names_of(one), label
             links[key] = Link(ends, label, key)
     return list(links.values())
 

@@ -37,7 +37,8 @@ class PairScores(NamedTuple):
     subject: ArgumentLocation
     object: ArgumentLocation
     probabilities: Sequence[float]
-    evidence: Span | None
+    evidence: Sequence[Span | None]
+    """The sentence that supports each label best."""
 
 
 class FoundMention(NamedTuple):

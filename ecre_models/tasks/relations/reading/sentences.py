@@ -1,5 +1,6 @@
 """A document's sentences, or a dialogue's turns, one of which is each finding's evidence."""
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from ecre_models.text.segments import Segment
 class Sentences:
     """Where each sentence lies among a document's tokens, and in the row's text."""
 
-    bounds: list[int]
+    bounds: Sequence[int]
     """The index of each sentence's first token, followed by the number of all tokens."""
 
     spans: list[Span | None]
@@ -36,7 +37,7 @@ class Sentences:
             own = ([] if is_dialogue else sentence_spans(text)) or [(0, len(text))]
             bounds += [segment_bounds[n], *(finder.token_at(n, start) for start, _ in own[1:])]
             spans += [None if origin is None else (origin + a, origin + b) for a, b in own]
-        return cls([*bounds, segment_bounds[-1]], spans)
+        return cls(array("q", [*bounds, segment_bounds[-1]]), spans)  # numpy reads it with no copy.
 
     def index(self, token: int) -> int:
         """Return the number of the sentence that holds a token."""

@@ -116,7 +116,9 @@ class PerSentence(RelationArchitecture[SentenceFeatures]):
                 own, evidence = next(inner_scores), sentence.span_of((0, len(sentence.words.text)))
                 for key, subject, other, probabilities, _ in own.pairs:
                     ends = sentence.locate(subject), sentence.locate(other)
-                    pairs.append(PairScores((n, key), *ends, probabilities, evidence))
+                    pairs.append(
+                        PairScores((n, key), *ends, probabilities, [evidence] * len(probabilities))
+                    )
                 mentions += [one._replace(span=sentence.span_of(one.span)) for one in own.mentions]
             documents.append(DocumentScores(pairs, mentions))
         return documents

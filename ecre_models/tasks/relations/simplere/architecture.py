@@ -61,9 +61,10 @@ class PairFeatures:
         span = mention.span if mention else None
         return ArgumentLocation(argument.name, turn, span, _entity(argument))
 
-    def evidence(self, subject: TokenizedArgument, other: TokenizedArgument) -> Span | None:
+    def evidence(self, pair: ArgumentPair, ranges: TokenRanges) -> Span | None:
         """Return the subject's sentence that is nearest to the object, if both are in the text."""
-        nearest = self.sentences.nearest(subject.mentions, other.mentions)
+        subjects, objects = (one.within(ranges) or one.mentions[:1] for one in pair)
+        nearest = self.sentences.nearest(subjects, objects)
         return self.sentences.span_around(nearest[0][0]) if nearest else None
 
     def mentions(self) -> list[FoundMention]:
@@ -114,8 +115,12 @@ class SimpleRE(RelationArchitecture[PairFeatures]):
                     subject, other = features.pairs[pair]
                     ends = features.locate(subject, one.ranges), features.locate(other, one.ranges)
                     is_related = max(probabilities) > threshold
-                    evidence = features.evidence(subject, other) if is_related else None
-                    pairs.append(PairScores(pair, *ends, probabilities, evidence))
+                    evidence = (
+                        features.evidence((subject, other), one.ranges) if is_related else None
+                    )
+                    pairs.append(
+                        PairScores(pair, *ends, probabilities, [evidence] * len(self._labels))
+                    )
             documents.append(DocumentScores(pairs, features.mentions()))
         return documents
 

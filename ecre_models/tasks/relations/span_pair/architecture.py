@@ -85,17 +85,17 @@ class SpanPair(RelationArchitecture[WindowFeatures]):
     def featurize(self, document: Document) -> WindowFeatures:
         if isinstance(document, WithGivenEntities):
             given = self._given(document, set(), GoldEntities(document).entities)
-            return self._features(document, given, is_complete=True)
+            return self._features(given, is_complete=True)
         if document.entity_pairs is None:
             given = self._given(document, set(map(key_of, document.entities or [])))
-            return self._features(document, given)
+            return self._features(given)
         listed: ListedPairs = defaultdict(set)
         for subject, other in map(_keys, candidates(document, [])):
             listed[subject].add(other)
         if not listed:
             raise Skipped("no pair to judge: `entity_pairs` is empty")
         given = self._given(document, set(listed).union(*listed.values()), with_speakers=False)
-        return self._features(document, given, listed, is_complete=True)
+        return self._features(given, listed, is_complete=True)
 
     def is_listed(self, features: WindowFeatures) -> bool:
         return features.listed is not None
@@ -134,7 +134,7 @@ class SpanPair(RelationArchitecture[WindowFeatures]):
             for name, span in _keys(label):
                 if span and name not in gold.by_id:
                     given.dialogue.check_span(name, span)
-        features, targets = self._features(document, given), self._targets(document, given, gold)
+        features, targets = self._features(given), self._targets(document, given, gold)
         return [
             example
             for stretch in in_groups(features.windows, _TRAINING_WINDOWS)
@@ -183,7 +183,6 @@ class SpanPair(RelationArchitecture[WindowFeatures]):
 
     def _features(
         self,
-        document: Document,
         given: GivenArguments,
         listed: ListedPairs | None = None,
         *,
@@ -199,7 +198,7 @@ class SpanPair(RelationArchitecture[WindowFeatures]):
                 f"{MAX_JUDGED:,}; split the document, or list fewer"
             )
         return WindowFeatures(
-            text=document.text or "",
+            text=dialogue.text,
             alignment=dialogue.alignment,
             sentences=dialogue.sentences,
             known_names=given.known_names,
@@ -215,7 +214,7 @@ class SpanPair(RelationArchitecture[WindowFeatures]):
         """Return a pair's keys: one mention each in a sentence, and otherwise their entities."""
         if self._mode.learns_by_mention:
             return _keys(pair)
-        subject, other = gold.labelled_names(pair)
+        subject, other = gold.names_of(pair)
         return key_of(subject), key_of(other)
 
     def _targets(

@@ -1,7 +1,7 @@
 """The span head, and a vector for each pair that is built from the text's vectors alone.
 
-Both take several windows at once, padded at the end. `is_token` has the shape [windows, tokens],
-and is False at the padding.
+Both take several windows at once, padded at the end. A pair's window is its passage.
+`is_token` has the shape [windows, tokens], and is False at the padding.
 """
 
 from typing import NamedTuple

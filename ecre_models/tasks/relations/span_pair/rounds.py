@@ -19,7 +19,8 @@ from ecre_models.tasks.relations.reading.architecture import (
     PairScores,
     normalized,
 )
-from ecre_models.tasks.relations.span_pair.features.arguments import Argument, key_of
+from ecre_models.tasks.relations.reading.sentences import Sentences
+from ecre_models.tasks.relations.span_pair.features.arguments import Argument, ArgumentKey, key_of
 from ecre_models.tasks.relations.span_pair.features.document import (
     WindowArguments,
     WindowFeatures,
@@ -33,7 +34,7 @@ from ecre_models.tasks.relations.span_pair.features.passages import (
 )
 from ecre_models.tasks.relations.span_pair.features.spans import SpanOutputs
 from ecre_models.tasks.relations.span_pair.inputs import SpanPairInput, in_parts, passage_pairs
-from ecre_models.text.names.joining import Entity, TypedName, entity_of, join_names
+from ecre_models.text.names.joining import Entity, TypedName, entity_of, is_person_type, join_names
 from ecre_models.text.names.mentions import Mention
 
 WINDOWS_AT_ONCE = 128
@@ -59,8 +60,16 @@ class _Judged:
     subject: Argument
     object: Argument
     scores: Answer
-    evidence: Mention | None = None
-    """A mention in the sentence that supports the pair best."""
+    choices: list[tuple[Mention, Mention]]
+    """A mention in each sentence that may be the evidence, with its partner's nearest mention."""
+
+    chosen: list[int]
+    """The index of the choice that supports each label best."""
+
+    @property
+    def key(self) -> tuple[int, ArgumentKey, ArgumentKey]:
+        """This is the same for one pair in all its passages."""
+        return self.stretch.document, self.subject.key, self.object.key
 
 
 @dataclass(frozen=True)
@@ -136,22 +145,27 @@ class Rounds:
                 scores = found[:, None] * answer
                 for row in np.flatnonzero(scores.max(1) > threshold):
                     subject, other = (arguments[index] for index in pairs[row])
-                    yield _Judged(stretch, subject, other, scores[row].copy())
+                    choices = _evidence_choices(stretch.features.sentences, subject, other)
+                    nearest = [0] * self.label_count
+                    yield _Judged(stretch, subject, other, scores[row].copy(), choices, nearest)
 
     def _choose_evidence(self, pairs: Sequence[_Judged], ask: Infer) -> None:
-        """Round 3: judge each pair again on each likely sentence alone, and keep the best one."""
-        undecided = []
+        """Round 3: judge each pair again on each likely sentence alone, and keep the best one.
+
+        Only the passage in which a label scores highest gives its finding, so no other is asked.
+        """
+        best: dict[object, Answer] = defaultdict(
+            lambda: np.full(self.label_count, self.usual_threshold)
+        )
         for pair in pairs:
-            choices = _evidence_choices(pair)
-            pair.evidence = choices[0][0]
-            if len(choices) > 1 and pair.scores.max() > self.usual_threshold:
-                undecided.append((pair, choices))
+            best[pair.key] = np.maximum(best[pair.key], pair.scores)
+        undecided = (p for p in pairs if len(p.choices) > 1 and (p.scores >= best[p.key]).any())
         for group in in_groups(undecided, _INPUTS_AT_ONCE):
-            questions = [_question_on(pair, *choice) for pair, own in group for choice in own]
+            questions = [_question_on(pair, *choice) for pair in group for choice in pair.choices]
             answers = iter(self._label_scores(questions, ask, "evidence"))
-            for pair, choices in group:
-                support = np.concatenate(list(islice(answers, len(choices)))) @ pair.scores
-                pair.evidence = choices[support.argmax()][0]
+            for pair in group:
+                support = np.concatenate(list(islice(answers, len(pair.choices))))
+                pair.chosen = support.argmax(axis=0).tolist()
 
     def _label_scores(
         self, questions: Sequence[PairQuestion], ask: Infer, turn: str
@@ -169,7 +183,12 @@ class Rounds:
         self, features: WindowFeatures, arguments: Sequence[Argument]
     ) -> dict[str, Entity]:
         """Return the entity of each argument's name. Equal names are always one entity."""
-        names = [TypedName(one.name, one.type) for one in arguments for _ in one.mentions]
+        person = next(filter(is_person_type, self.method.entity_types or []), None)
+        names = [
+            TypedName(one.name, one.type or (person if one.speaks else None))
+            for one in arguments
+            for _ in one.mentions
+        ]
         if self._joins_names(features):
             return join_names(names, self.method.name_rules)
         groups = defaultdict(list)
@@ -219,7 +238,8 @@ class Rounds:
                 continue  # Another stretch has shown that the two names are one entity.
             ends = locate(subject), locate(other)
             scores = pair.scores * self.constraints.labels(*(end.entity.type for end in ends))
-            evidence = pair.evidence and features.sentences.span_around(pair.evidence)
+            sentences = [features.sentences.span_around(mention) for mention, _ in pair.choices]
+            evidence = [sentences[choice] for choice in pair.chosen]
             pairs.append(PairScores((subject.key, other.key), *ends, scores.tolist(), evidence))
         mentions = [
             FoundMention.at(span, features.text, one.name, entities[one.name], one.probability)
@@ -247,17 +267,18 @@ def _arguments_in(windows: Sequence[WindowArguments]) -> list[Argument]:
     return [argument for one in windows for argument in one.arguments]
 
 
-def _evidence_choices(pair: _Judged) -> list[tuple[Mention, Mention]]:
+def _evidence_choices(
+    sentences: Sentences, subject: Argument, other: Argument
+) -> list[tuple[Mention, Mention]]:
     """Return a mention in each sentence that may be the evidence, with its partner's nearest.
 
     These are the subject's sentences. A speaker's turns count only if both arguments are speakers.
     """
-    nearest, subject, other = pair.stretch.features.sentences.nearest, pair.subject, pair.object
     choices = []
     if other.speaks or not subject.speaks:
-        choices += nearest(subject.mentions, other.mentions)[:_EVIDENCE_CHOICES]
+        choices += sentences.nearest(subject.mentions, other.mentions)[:_EVIDENCE_CHOICES]
     if subject.speaks:
-        choices += nearest(other.mentions, subject.mentions)[:_EVIDENCE_CHOICES]
+        choices += sentences.nearest(other.mentions, subject.mentions)[:_EVIDENCE_CHOICES]
     return choices
 
 

@@ -101,7 +101,7 @@ class TokenizedDialogue:
         finder, starts = MentionFinder(words, tokens), [0, *accumulate(map(len, tokens.ids))]
         self.alignment = TokenAlignment(finder, starts, prefix_lengths, tokens.begins_word + b"\1")
         self.speaker_mentions = self._speaker_mentions(segments)
-        self._text = document.text or ""
+        self.text = document.text or ""
         speakers = list(map(Speaker, self._names, prefix_lengths))
         margin = longest_piece if method.whole_documents else None
         self.window_ranges = window_ranges_of(self._pieces, speakers, max_tokens - 2, margin)
@@ -122,7 +122,7 @@ class TokenizedDialogue:
         return [
             mention._replace(span=span)
             for (_, end), mention in self._located[max(after - 1, 0) : after]
-            if span[1] <= end and is_same_name(self._text[slice(*span)], name)
+            if span[1] <= end and is_same_name(self.text[slice(*span)], name)
         ]
 
     def check_span(self, name: str, span: Span) -> None:

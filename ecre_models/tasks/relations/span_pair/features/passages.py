@@ -6,7 +6,7 @@ nothing, and may be longer than a window.
 
 import math
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -127,13 +127,16 @@ class PairPlanner:
         everyone = {argument.key: argument for argument in index.within([whole])}
         counts = Counter({key: len(argument.mentions) for key, argument in everyone.items()})
         main = {key for key, _ in counts.most_common(MAIN_ENTITIES)}
-        for section in _sections(whole, size):
-            ranges = [features.speaker_prefix_at(section.start, whole), section]
-            present = {argument.key for argument in index.within(_merged(ranges))}
-            wanted = main
-            if features.listed is not None:
-                wanted = set().union(*(features.listed.get(key, ()) for key in present))
-            absent = sorted(wanted & everyone.keys() - present) if present else []
+        sections = [
+            _merged([features.speaker_prefix_at(section.start, whole), section])
+            for section in _sections(whole, size)
+        ]
+        keys = [{argument.key for argument in index.within(ranges)} for ranges in sections]
+        wanted = (
+            [main] * len(keys) if features.listed is None else _far_objects(features.listed, keys)
+        )
+        for ranges, present, invited in zip(sections, keys, wanted, strict=True):
+            absent = sorted(invited - present) if present else []
             for visitors in list(in_groups(absent, MAIN_ENTITIES)) or [[]]:
                 first_mentions = (everyone[key].mentions[0] for key in visitors)
                 quoted = [sentences.tokens_around(m, SENTENCE_REACH) for m in first_mentions]
@@ -159,6 +162,23 @@ class PairPlanner:
             for key, n in index.items():
                 is_pair[n, [index[other] for other in listed.get(key, set()) & index.keys()]] = True
         return np.where(self._constraints.pairs([one.type for one in arguments]), is_pair, False)
+
+
+def _far_objects(
+    listed: ListedPairs, sections: Sequence[Set[ArgumentKey]]
+) -> list[set[ArgumentKey]]:
+    """Return each section's visitors: a listed object visits a subject that is far away."""
+    places: dict[ArgumentKey, set[int]] = defaultdict(set)
+    for n, keys in enumerate(sections):
+        for key in keys:
+            places[key].add(n)
+    visitors: list[set[ArgumentKey]] = [set() for _ in sections]
+    for subject in places.keys() & listed.keys():
+        objects = places.keys() & listed[subject]
+        visitors[min(places[subject])] |= {
+            o for o in objects if places[o].isdisjoint(places[subject])
+        }
+    return visitors
 
 
 def _within_reach(

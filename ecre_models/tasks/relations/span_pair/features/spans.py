@@ -87,19 +87,32 @@ class SpanOutputs:
 def _found_mentions(
     alignment: TokenAlignment, stretch: Sequence[WindowArguments], spans: Sequence[Answer]
 ) -> list[list[Argument]]:
-    """Return an argument for each likely span that overlaps no likelier one, nor a given one."""
+    """Return an argument for each likely span that overlaps no likelier one.
+
+    A span may overlap a given name only by holding it, as a full name holds a surname.
+    """
     ranked = []
     for n, ((window, _), probabilities) in enumerate(zip(stretch, spans, strict=True)):
         for position, last in np.argwhere(probabilities > MIN_MENTION_PROBABILITY).tolist():
             if window.tokens[position] in window.core:
                 ranked.append((probabilities.item(position, last), n, position, last + 1))
-    taken = _tokens_of(argument for one in stretch for argument in one.arguments)
+    given = {
+        token: range(first, last)
+        for one in stretch
+        for argument in one.arguments
+        for first, last, *_ in argument.mentions
+        for token in range(first, last)
+    }
+    taken: set[int] = set()
     found: list[list[Argument]] = [[] for _ in stretch]
     for probability, n, position, width in sorted(ranked, reverse=True):
-        tokens = stretch[n].window.tokens[position : position + width]
         quoted = _quote(alignment, stretch[n].window, position, width)
-        if quoted and taken.isdisjoint(tokens) and any(map(str.isalnum, quoted[0])):
-            words, mention = quoted
+        if quoted is None or not any(map(str.isalnum, quoted[0])):
+            continue
+        words, mention = quoted
+        tokens = range(mention.first_token, mention.last_token)
+        overlapped = {given[token] for token in tokens if token in given}
+        if taken.isdisjoint(tokens) and all({*own} < {*tokens} for own in overlapped):
             taken.update(tokens)
             found[n].append(Argument(key_of(words), words, mention, [mention], False, probability))
     return [sorted(own, key=lambda argument: argument.anchor.first_token) for own in found]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from ecre_models.config import EncoderSettings
 from ecre_models.data.records import Document
-from ecre_models.errors import Rejected
+from ecre_models.errors import InputError, Rejected
 from ecre_models.evaluation.metrics import Score
 from ecre_models.tasks.relations.labels.entities import name_rules_in
 from ecre_models.training.from_model import continued
@@ -156,6 +156,7 @@ def test_a_finding_is_right_by_any_mention_of_its_gold_entities(task):
         fields[role] = row["text"][mention["start"] : mention["end"]]
     finding = task.finding_type(**fields)
     assert task.score(document, [finding])[0].model == Score(1, 1, 1)
+    assert task.measures["macro"]([document], [[finding]], None).f1 == 100
     assert task.links(document, [finding])[0].key == task.gold(task.method, document)[0].key
 
 
@@ -215,3 +216,56 @@ def test_a_model_that_reads_window_by_window_can_go_on_to_learn_entities(encoder
     new = continued(checkpoint, documents, *config, EncoderSettings(), 0)
     assert new.task.method.whole_documents
     assert new.network.spans.widths[:8].equal(old.network.spans.widths)
+
+
+def marked(text, *mentions):
+    """Each mention is its words, its type and perhaps its entity. They are in the text's order."""
+    labels, position = [], 0
+    for words, kind, *entity in mentions:
+        start = text.index(words, position)
+        position = start + len(words)
+        labels.append(
+            {"start": start, "end": position, "type": kind, "entity": next(iter(entity), None)}
+        )
+    return {"text": text, "mentions": labels}
+
+
+def test_a_speaker_and_their_full_name_are_one_entity(task):
+    text = "Mum: it was Guest Mum at Prize Shop\nHost: tea"
+    row = marked(
+        text, ("Mum", "person", 1), ("Guest Mum", "person", 1), ("Prize Shop", "company", 2)
+    )
+    label = {"subject": 1, "object": 2, "labels": ["works_for"]}
+    [(model_input, targets)] = task.training_document(Document(**row, relations=[label])).examples
+    assert model_input.asked.speaks == [True, True, False]
+    assert targets[-model_input.pair_count * 2 :].tolist().count(1) == 2
+    assert sorted(one.subject for one in find(task, text)[0]) == ["Guest Mum", "Host"]
+
+
+def test_names_that_a_label_relates_are_two_entities(task):
+    row = marked("Mum is not Guest Mum", ("Mum", "person"), ("Guest Mum", "person"))
+    label = {"subject": "Mum", "object": "Guest Mum", "labels": ["parent_of"]}
+    [link] = task.gold(task.method, Document(**row, relations=[label]))
+    assert link.key == ("Mum", "Guest Mum", "parent_of")
+
+
+def test_a_given_surname_does_not_hide_the_full_name(task):
+    findings, _ = find(task, "Guest Mum is at Prize Shop.", entities=["Mum"])
+    assert triples(findings) == [("Guest Mum", "works_for", "Prize Shop")]
+
+
+def test_sentence_mode_learns_a_relation_from_its_nearest_mentions(encoder):
+    row = tiny.article(random.Random(0), is_related=True)
+    task = tiny.untrained_model("relations", encoder, "method.sentences=true", rows=[row]).task
+    examples = task.training_document(Document.from_row(row)).examples
+    rows = [targets[-one.pair_count * 2 :].reshape(-1, 2) for one, targets in examples if one.asked]
+    assert (np.concatenate(rows)[:, 0] == 1).sum() == 1
+
+
+def test_a_row_with_names_alone_lifts_no_constraint_and_a_misspelt_type_is_refused(encoder):
+    rows = [*tiny.articles(9), *tiny.labelled("relations", 9)]
+    task = tiny.untrained_model("relations", encoder, rows=rows).task
+    assert task.method.argument_types == {"works_for": [("person", "company")]}
+    misspelt = task.method.model_copy(update={"argument_types": {"works_for": [("persn", "*")]}})
+    with pytest.raises(InputError, match="'persn', which is no row's type"):
+        task.infer_config(misspelt, list(map(Document.from_row, rows)))

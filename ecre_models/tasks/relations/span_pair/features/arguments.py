@@ -82,10 +82,10 @@ class GivenArguments:
         with_speakers: bool = True,
     ) -> None:
         self._speakers = {normalized(name): name for name in reversed(dialogue.speaker_mentions)}
-        for entity in entities:  # An entity is a speaker if any of its mentions is their name.
-            spellings = (normalized(dialogue.text[slice(*span)]) for span in entity.spans)
+        for one in entities:  # An entity is a speaker if any of its mentions is their name.
+            spellings = (normalized(dialogue.text[slice(*span)]) for span in one.spans)
             if speaker := next(filter(None, map(self._speakers.get, spellings)), None):
-                self._speakers.setdefault(normalized(entity.name), speaker)
+                self._speakers.setdefault(normalized(one.name), speaker)
         self.dialogue = dialogue
         self.known_names: KnownNames = {}
         speakers: set[ArgumentKey] = set()

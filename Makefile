@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 MINIO := .venv/minio/bin/minio
 
+# The packages, the S3 server and the browser are installed side by side.
+MAKEFLAGS += --jobs=2
+
 .PHONY: demo gpu-check test test-quick lint install browser
 
 demo: install

@@ -92,7 +92,7 @@ def folder(tmp_path, monkeypatch, encoder, emotion_model):
         (EXTRACT.format("."), ["inside INPUT"]),
         ("extract corpus encoder --model emotion", ["no ledger", "new or empty OUTPUT"]),
         ("extract corpus out --model nowhere", ["nowhere is not an ecre model"]),
-        ("prepare imdb out", ["'imdb'", "ecpe, ecf, dialogre-en"]),
+        ("prepare imdb out", ["'imdb'", "ecpe, ecf, dwie"]),
         ("prepare ecpe out --fold 11", ["--fold 1 to 10"]),
         ("prepare ecpe out --fold 1 --split 1", ["either"]),
         ("prepare ecpe out --from corpus", ["fold1_train.json", "--from"]),

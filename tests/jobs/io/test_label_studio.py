@@ -44,10 +44,10 @@ def read(tmp_path):
 
 
 def arguments(document):
-    assert [mention.type is not None for mention in document.mentions] == [True, True]
     [relation] = document.relations
     spans = relation.subject_span, relation.object_span
     assert [document.text[slice(*span)] for span in spans] == [relation.subject, relation.object]
+    assert {(one.start, one.end) for one in document.mentions if one.type} == set(spans)
     return relation.subject, relation.object
 
 

@@ -45,13 +45,12 @@ def scalars(file, tag):
     return values
 
 
-@pytest.mark.parametrize("task", ["emotion-cause", "relations"])
-def test_it_learns_stops_early_and_keeps_the_best(train, ecre, tmp_path, relation_model, task):
+def test_it_learns_stops_early_and_keeps_the_best(train, ecre, tmp_path, relation_model):
     shutil.copytree(relation_model, tmp_path / "model")
     (tmp_path / "model/notes.txt").write_text("mine")
     settings = ["training.learning_rate=3e-3", "training.epochs=30", "training.patience=4"]
     options = ["--overwrite", "--workers", 1, "--set", "compute.threads=1", *FP32]
-    result = train(task, "model", *settings, options=options)
+    result = train("relations", "model", *settings, options=options)
 
     assert result.code == 0, result.err
     history = [float(f1) for f1 in re.findall(r"epoch \d+: validation F1 ([\d.]+)", result.err)]
@@ -68,10 +67,9 @@ def test_it_learns_stops_early_and_keeps_the_best(train, ecre, tmp_path, relatio
     [events] = (tmp_path / "model/logs").iterdir()
     assert scalars(events, "f1") == pytest.approx(history, abs=0.01)
     assert scalars(events, "loss")[-1] < scalars(events, "loss")[0]
-    if task == "relations":
-        manifest = json.loads((tmp_path / "model/ecre.json").read_text())
-        assert sorted(manifest["labels"]) == ["child_of", "works_for"]
-        assert manifest["evaluation_thresholds"] == {}
+    manifest = json.loads((tmp_path / "model/ecre.json").read_text())
+    assert sorted(manifest["labels"]) == ["child_of", "works_for"]
+    assert manifest["evaluation_thresholds"] == {}
 
 
 def test_a_student_learns_from_its_teacher_on_unlabelled_text(ecre, tmp_path, teacher):

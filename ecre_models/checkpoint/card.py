@@ -38,7 +38,7 @@ def model_card(manifest: Manifest, training: Mapping[str, str]) -> str:
             "- The validation rows chose the epoch and the threshold, so expect less on new text.",
             "- It knows the kind of text that it learned from. Measure it on your own first.",
             "- It skips rows that are mostly in other writing systems.",
-            "- It links only what lies close together in a text.",
+            "- It may miss a link between distant parts of a long text.",
             "- The terms of the encoder and of the training data also bind this model.",
             "",
         ]

@@ -13,19 +13,18 @@ from ecre_models.nn.inputs import Answer, EncodingCache, Infer
 from ecre_models.tasks.relations.config import Method
 from ecre_models.tasks.relations.labels.argument_types import TypeConstraints
 from ecre_models.tasks.relations.reading.architecture import (
-    ArgumentLocation,
     DocumentScores,
     FoundMention,
     PairScores,
-    normalized,
 )
 from ecre_models.tasks.relations.reading.sentences import Sentences
-from ecre_models.tasks.relations.span_pair.features.arguments import Argument, ArgumentKey, key_of
+from ecre_models.tasks.relations.span_pair.features.arguments import Argument, ArgumentKey
 from ecre_models.tasks.relations.span_pair.features.document import (
     WindowArguments,
     WindowFeatures,
     in_groups,
 )
+from ecre_models.tasks.relations.span_pair.features.entities import Entities
 from ecre_models.tasks.relations.span_pair.features.passages import (
     SENTENCE_REACH,
     PairPlanner,
@@ -34,7 +33,6 @@ from ecre_models.tasks.relations.span_pair.features.passages import (
 )
 from ecre_models.tasks.relations.span_pair.features.spans import SpanOutputs
 from ecre_models.tasks.relations.span_pair.inputs import SpanPairInput, in_parts, passage_pairs
-from ecre_models.text.names.joining import Entity, TypedName, entity_of, is_person_type, join_names
 from ecre_models.text.names.mentions import Mention
 
 WINDOWS_AT_ONCE = 128
@@ -176,73 +174,29 @@ class Rounds:
         tables = (answer.reshape(-1, width) for answer in ask(inputs))
         return [rows[:, :count] * rows[:, count:].prod(1, keepdims=True) for rows in tables]
 
-    def _joins_names(self, features: WindowFeatures) -> bool:
-        return self.method.finds_mentions and not features.is_complete
-
-    def _entities(
-        self, features: WindowFeatures, arguments: Sequence[Argument]
-    ) -> dict[str, Entity]:
-        """Return the entity of each argument's name. Equal names are always one entity."""
-        person = next(filter(is_person_type, self.method.entity_types or []), None)
-        names = [
-            TypedName(one.name, one.type or (person if one.speaks else None))
-            for one in arguments
-            for _ in one.mentions
-        ]
-        if self._joins_names(features):
-            return join_names(names, self.method.name_rules)
-        groups = defaultdict(list)
-        for name in names:
-            groups[normalized(name.name)].append(name)
-        entities = {key: entity_of(key, own) for key, own in groups.items()}
-        return {name: entities[key] for key, own in groups.items() for name, _ in own}
-
     def _by_entity(self, stretch: _Stretch) -> list[WindowArguments]:
         """Return a stretch's windows, in which all arguments of an entity have its key and type."""
         if not self.method.finds_mentions:
             return stretch.windows
-        entities = self._entities(stretch.features, _arguments_in(stretch.windows))
-        is_joined = self._joins_names(stretch.features)
-
-        def as_entity(argument: Argument) -> Argument:
-            entity = entities[argument.name]
-            key = key_of(entity.key) if is_joined else argument.key
-            return argument._replace(key=key, type=entity.type)
-
-        return [
-            WindowArguments(window, list(map(as_entity, own))) for window, own in stretch.windows
-        ]
+        merged = Entities(self.method, stretch.features, _arguments_in(stretch.windows)).merged
+        return [WindowArguments(window, list(map(merged, own))) for window, own in stretch.windows]
 
     def _document_scores(
         self, features: WindowFeatures, arguments: Sequence[Argument], judged: Sequence[_Judged]
     ) -> DocumentScores:
         """Name the pairs' arguments by the entities of the whole document."""
-        entities = self._entities(features, arguments)
-        first_with_name = {argument.name: argument for argument in reversed(arguments)}
-
-        def named(argument: Argument) -> Argument:
-            if self._joins_names(features):
-                return first_with_name[entities[argument.name].name]
-            return argument
-
-        def locate(argument: Argument) -> ArgumentLocation:
-            turn = argument.anchor.segment if features.is_dialogue else None
-            return ArgumentLocation(
-                argument.name, turn, argument.anchor.span, entities[argument.name]
-            )
-
-        pairs = []
+        entities, pairs = Entities(self.method, features, arguments), []
         for pair in judged:
-            subject, other = named(pair.subject), named(pair.object)
+            subject, other = entities.merged(pair.subject), entities.merged(pair.object)
             if subject.key == other.key and features.listed is None:
                 continue  # Another stretch has shown that the two names are one entity.
-            ends = locate(subject), locate(other)
-            scores = pair.scores * self.constraints.labels(*(end.entity.type for end in ends))
+            scores = pair.scores * self.constraints.labels(subject.type, other.type)
             sentences = [features.sentences.span_around(mention) for mention, _ in pair.choices]
             evidence = [sentences[choice] for choice in pair.chosen]
+            ends = entities.locate(subject), entities.locate(other)
             pairs.append(PairScores((subject.key, other.key), *ends, scores.tolist(), evidence))
         mentions = [
-            FoundMention.at(span, features.text, one.name, entities[one.name], one.probability)
+            FoundMention.at(span, features.text, one.name, entities.of(one), one.probability)
             for one in arguments
             for *_, span in one.mentions
         ]

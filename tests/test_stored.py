@@ -57,7 +57,15 @@ def restore(stored, folder):
 
 @pytest.mark.parametrize(
     "name",
-    ["emotion-cause-1", "relations-1", "scenes-1", "sentences-2", "screened-3", "read-once-4"],
+    [
+        "emotion-cause-1",
+        "relations-1",
+        "scenes-1",
+        "sentences-2",
+        "screened-3",
+        "read-once-4",
+        "entities-4",
+    ],
 )
 def test_a_model_gives_the_same_findings(tmp_path, name):
     folder = with_weights(STORED / name, tmp_path / "model")

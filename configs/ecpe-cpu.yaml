@@ -1,4 +1,4 @@
-# Emotion-cause pairs on ECPE with four layers, in under half an hour on two CPU cores. The paper's
+# Emotion-cause pairs on ECPE with four layers, in about half an hour of one CPU core. The paper's
 # rates are for 20 epochs, so they are replaced too: under this file the recipes differ only in method.
 encoder:
   name: google-bert/bert-base-chinese

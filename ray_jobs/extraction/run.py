@@ -60,7 +60,10 @@ class RowOrigin(NamedTuple):
     text_digest: str | None
 
     def columns(self, names: Mapping[str, str]) -> dict[str, object]:
-        """Return the values that all of this input row's results have, with kept `names`."""
+        """Return the values that all of this input row's results have in one table.
+
+        `names` gives the name that each kept column has in that table.
+        """
         position = {"source_file": self.source_file, "source_row": self.source_row}
         kept = {names[name]: value for name, value in self.kept.items()}
         return {"doc_id": self.doc_id, **position, **kept}

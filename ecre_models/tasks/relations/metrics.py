@@ -67,12 +67,10 @@ def macro(documents: Sequence[Document], findings: Findings, find: Find) -> Aver
     gold: dict[str, set[object]] = defaultdict(set)
     for row, (document, own) in enumerate(zip(documents, findings, strict=True)):
         if document.mentions:
-            for triples, sets in (
-                (gold_triples(document), gold),
-                (found_triples(document, own), found),
-            ):
-                for subject, other, name in triples:
-                    sets[name].add((row, subject, other))
+            for subject, other, name in gold_triples(document):
+                gold[name].add((row, subject, other))
+            for subject, other, name in found_triples(document, own):
+                found[name].add((row, subject, other))
             continue
         labels = document.relations or []
         # Only their spans tell the direction between two arguments with one name.

@@ -144,9 +144,8 @@ def with_names(document: Document, *, by_mention: bool = False) -> Document:
         spans = {role: label.span(role) for role in entities}
         if by_mention and len(entities) == 2 and None in spans.values():
             both = product(entities["subject"].spans, entities["object"].spans)
-            spans = dict(
-                zip(_ROLES, min(both, key=lambda two: abs(two[0][0] - two[1][0])), strict=True)
-            )
+            subject, other = min(both, key=lambda two: abs(two[0][0] - two[1][0]))
+            spans = {"subject": subject, "object": other}
         changes: dict[str, object] = {}
         for role, span in spans.items():
             words = text[slice(*span)] if span else entities[role].fullest
